@@ -1,6 +1,13 @@
 from .alignment import align, find_pulses
 from .fitting import Fit, fit
-from .inference import (
+from .models import Layout, Model, Positive, Rate, Real, Step
+from .models.simulation import play, simulate
+from .paradigms.observational.measures import choice_ratios, social_information
+from .paradigms.self_other.measures import self_other_exclusions
+from .pipeline.api import Statistics, stats
+from .recovery import Recovery, recover
+from .report import Page
+from .statistics import (
     compare_correlations,
     compare_dependent_correlations,
     correlation,
@@ -12,15 +19,7 @@ from .inference import (
     signed_rank_bayes_factor,
     signed_rank_test,
 )
-from .mixed import MixedModel, compare_mixed_models, mixed_model
-from .models import Layout, Model, Positive, Rate, Real, Step
-from .observational import choice_ratios, social_information
-from .papers.entry import stats
-from .papers.results import Statistics
-from .recovery import Recovery, recover
-from .report import Page
-from .self_other import self_other_exclusions
-from .simulation import play, simulate
+from .statistics.mixed import MixedModel, compare_mixed_models, mixed_model
 
 __all__ = [
     "Fit",

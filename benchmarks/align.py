@@ -10,7 +10,7 @@ from measure import peak_megabytes, timed
 from scipy.signal import lfilter
 
 from sociolab.analysis.alignment import MatchError, find_pulses, match_pulses, read_pulses
-from sociolab.protocols.sync import sync_gaps
+from sociolab.protocols.log.sync import sync_gaps
 
 SEEDS = 300
 

@@ -15,7 +15,7 @@ from measure import cpu_seconds
 from threadpoolctl import threadpool_limits
 
 from sociolab.analysis import fit, simulate
-from sociolab.analysis.models.self_other import FOUR_ALPHAS, MAIN_MODELS
+from sociolab.analysis.paradigms.self_other.models import FOUR_ALPHAS, MAIN_MODELS
 
 PROTOCOL, MODEL = "self-other-4", "1q-4a1b"
 SIZES = {model.name: len(model.free) for model in MAIN_MODELS}

@@ -14,11 +14,11 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support import virtual_screen
 from virtual import SCANNER, Room, play, protocol_with, rig_with
 
-from sociolab.cli.wiring import record_sitting
+from sociolab.cli.wiring import record_run
 from sociolab.stimuli.window import WindowDisplay
-from sociolab.tasks.runtime.director import Limits
 from sociolab.tasks.runtime.rigs import load_rig
-from sociolab.tasks.runtime.sitting import Request
+from sociolab.tasks.runtime.runner import Limits
+from sociolab.tasks.session.planning import Request
 
 
 def work_between_flips(rig: str) -> None:
@@ -36,9 +36,7 @@ def work_between_flips(rig: str) -> None:
     brisk = {"lead_in": 1, "lead_out": 1, "choice": 1, "delay": 0.3, "missed": 0.3, "interval": 0.3}
     protocol = protocol_with(practice_trials=0, timing={"fmri": brisk})
     with tempfile.TemporaryDirectory() as folder:
-        record_sitting(
-            protocol, load_rig(rig), Request("1"), Path(folder), True, Limits(trials=14), window=True
-        )
+        record_run(protocol, load_rig(rig), Request("1"), Path(folder), True, Limits(trials=14), window=True)
     median, high = np.percentile(work, [50, 99]) * 1e3
     print(f"{rig}: own work in {len(work)} frames: median {median:.3f} ms, p99 {high:.3f} ms (target 0.5)")
 

@@ -15,8 +15,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support import SOCIOLAB, sociolab, virtual_screen
 from window import running, serial_scanner
 
-from sociolab.protocols import bids
-from sociolab.protocols.log import read_log
+from sociolab.protocols.log import bids, read_log
 
 FRAME = 1 / 60
 CHAINED_WAITS = """

@@ -23,8 +23,8 @@ from measure import SOCIOLAB
 from threadpoolctl import threadpool_limits
 
 from sociolab.analysis import simulate
-from sociolab.analysis.fitting.entry import fit_checked
-from sociolab.analysis.models.self_other import MAIN_MODELS
+from sociolab.analysis.fitting.api import fit_checked
+from sociolab.analysis.paradigms.self_other.models import MAIN_MODELS
 from sociolab.protocols.tables import read_trials
 
 PROTOCOL, PEOPLE, REPEATS, SLICE_REPEATS = "self-other-4", 150, 10, 2

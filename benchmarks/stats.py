@@ -14,7 +14,7 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from sociolab.analysis import fit, mixed_model, signed_rank_test, simulate
-from sociolab.analysis.papers.population import mean_contrasts
+from sociolab.analysis.pipeline.population import mean_contrasts
 
 SIZES = [("prosocial", 152), ("self-other-4", 89), ("observational", 43), ("ultimatum", 8), ("ultimatum", 80)]
 LARGE = [("prosocial", 1520), ("self-other-4", 890), ("observational", 430)]

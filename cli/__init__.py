@@ -41,6 +41,7 @@ class Commands(TyperGroup):
 
 def main() -> None:
     app = new_app("Run social learning and decision-making tasks, and analyse them.")
+    app.callback()(_options)
     for name in COMMANDS:
         command = getattr(import_module(f".{name}", __name__), name)
         if isinstance(command, typer.Typer):
@@ -48,6 +49,22 @@ def main() -> None:
         else:
             app.command(name)(command)
     launch(app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"sociolab {version('sociolab')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def new_app(summary: str | None = None) -> typer.Typer:
@@ -64,7 +81,7 @@ def new_app(summary: str | None = None) -> typer.Typer:
 def launch(app: typer.Typer) -> None:
     """Run a command; a fault in its input, files or devices ends in one line and no traceback."""
     from ..protocols.errors import InputError
-    from ..protocols.script_errors import explain_script_error
+    from ..protocols.scripts import explain_script_error
 
     # A terminal that cannot show someone's text must not stop a run.
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")

@@ -32,11 +32,11 @@ def align(
     ] = math.inf,
 ) -> None:
     """Put a run's events on the clock of a recording that caught its pulses."""
-    from ..analysis.alignment import result
+    from ..analysis.alignment import api
     from ..protocols.tsv import refuse_existing
 
-    refuse_existing(*(out / name for name in result.FILES))
-    alignment = result.align(log, recording, channel, tolerance / 1000, start, stop)
+    refuse_existing(*(out / name for name in api.FILES))
+    alignment = api.align(log, recording, channel, tolerance / 1000, start, stop)
     alignment.write(out)
     typer.echo(
         "\n".join(

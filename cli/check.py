@@ -16,7 +16,7 @@ def check(
     ] = 30,
 ) -> None:
     """Try the buttons, pulses, markers, screen and disk before the participant goes in."""
-    from ..tasks.runtime.check import check_rig
+    from ..tasks.operator.rig_check import check_rig
     from ..tasks.runtime.rigs import load_rig
 
     raise typer.Exit(0 if check_rig(load_rig(rig), out, wait, typer.echo) else 1)

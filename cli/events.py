@@ -22,12 +22,11 @@ def events(
     ] = None,
 ) -> None:
     """Rebuild missing events from the logs, give each run's verdict, or correct a zero."""
-    from ..protocols import bids
     from ..protocols.errors import InputError
-    from ..protocols.log import read_log
-    from ..protocols.zero import correct_zero
-    from ..tasks.runtime.claim import is_claimed
-    from ..tasks.runtime.verdict import judge_run
+    from ..protocols.log import bids, read_log
+    from ..protocols.log.zero import correct_zero
+    from ..tasks.operator.verdict import judge_run
+    from ..tasks.session.lock import is_locked
 
     if source.is_dir() and leading_pulses is not None:
         raise InputError(
@@ -36,7 +35,7 @@ def events(
     if source.is_dir() and not bids.log_paths(source):
         raise InputError(f"{source} holds no logs: they are in sourcedata/sub-*/ of a data set")
     for log in bids.read_logs(bids.log_paths(source)) if source.is_dir() else [read_log(source)]:
-        if log.status == "killed" and is_claimed(log.path.parent):
+        if log.status == "killed" and is_locked(log.path.parent):
             # Events made now would stand for the whole run if it then crashed.
             typer.echo(f"Skipped {log.path}: its session is being recorded.")
             continue

@@ -10,7 +10,7 @@ from . import new_app
 from .options import ProtocolOption, pairs
 
 if TYPE_CHECKING:
-    from ..analysis.fmri import Study
+    from ..analysis.fmri import GlmInputs
 
 glm = new_app("Model-based fMRI: regressors, first-level and group maps.")
 
@@ -60,10 +60,11 @@ def export(
     """Write centred parametric modulators for nilearn, FSL, AFNI and SPM."""
     from ..analysis.fmri import export_regressors
 
-    study = _study(data, fit, model, protocol, task, only, skip, swap)
-    notes = export_regressors(study, out, formats.replace(",", " ").split())
+    inputs = _inputs(data, fit, model, protocol, task, only, skip, swap)
+    notes = export_regressors(inputs, out, formats.replace(",", " ").split())
     _tell(
-        notes, f"Wrote the regressors of {len(study.runs)} run(s) to {out}. Behavioural model: {study.model}."
+        notes,
+        f"Wrote the regressors of {len(inputs.runs)} run(s) to {out}. Behavioural model: {inputs.model}.",
     )
 
 
@@ -97,11 +98,11 @@ def first(
     series = pairs("--pair", pair)
     if not all(number.isdecimal() for number in series.values()):
         raise typer.BadParameter("write it as sub-01_run-03=2", param_hint="--pair")
-    study = _study(data, fit, model, protocol, task, only, skip, swap)
+    inputs = _inputs(data, fit, model, protocol, task, only, skip, swap)
     numbers = {run: int(number) for run, number in series.items()}
-    notes = first_level(study, fmriprep, out, space=space, pairs=numbers, trust_zero=trust_zero, jobs=jobs)
+    notes = first_level(inputs, fmriprep, out, space=space, pairs=numbers, trust_zero=trust_zero, jobs=jobs)
     _tell(
-        notes, f"Wrote maps of {', '.join(study.glm.weights())} to {out}. Behavioural model: {study.model}."
+        notes, f"Wrote maps of {', '.join(inputs.glm.weights())} to {out}. Behavioural model: {inputs.model}."
     )
 
 
@@ -157,14 +158,15 @@ def simulate(
     """Write a small fMRIPrep-shaped data set with planted effects, to try all this with no scanner."""
     from ..analysis.fmri import simulate_bold
 
-    study = _study(data, fit, model, protocol)
-    simulate_bold(study, out, effect=effect, voxel_size=voxel_size, seed=seed)
+    inputs = _inputs(data, fit, model, protocol)
+    simulate_bold(inputs, out, effect=effect, voxel_size=voxel_size, seed=seed)
     _tell(
-        study.notes, f"Simulated {len(study.runs)} run(s) into {out}. What was planted is in {out / 'truth'}."
+        inputs.notes,
+        f"Simulated {len(inputs.runs)} run(s) into {out}. What was planted is in {out / 'truth'}.",
     )
 
 
-def _study(
+def _inputs(
     data: Path,
     fit: Path | None,
     model: str | None,
@@ -173,7 +175,7 @@ def _study(
     only: list[str] | None = None,
     skip: list[str] | None = None,
     swap: list[str] | None = None,
-) -> "Study":
+) -> "GlmInputs":
     from ..analysis.fmri import read_study
 
     others = pairs("--swap", swap)

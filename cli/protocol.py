@@ -32,7 +32,7 @@ def screens(
 ) -> None:
     """Draw the instructions and one screen of each phase on a sheet. It needs no window."""
     from ..protocols.catalogue import load_protocol
-    from ..tasks.runtime.screen_sheet import draw_screens
+    from ..tasks.session.screen_sheet import draw_screens
 
     draw_screens(load_protocol(protocol), out, aspect)
     typer.echo(f"Wrote {out}.")

@@ -43,12 +43,12 @@ def run(
 ) -> None:
     """Run a task and record it."""
     from ..protocols.catalogue import load_protocol
-    from ..tasks.runtime.director import Limits
     from ..tasks.runtime.rigs import load_rig
-    from ..tasks.runtime.sitting import Request
-    from .wiring import record_sitting
+    from ..tasks.runtime.runner import Limits
+    from ..tasks.session.planning import Request
+    from .wiring import record_run
 
     request = Request(subject, session, seed, run, resume, balanced, as_typed)
     limits = Limits(max_trials, minutes)
-    status = record_sitting(load_protocol(protocol), load_rig(rig), request, out, autopilot, limits, window)
+    status = record_run(load_protocol(protocol), load_rig(rig), request, out, autopilot, limits, window)
     raise typer.Exit(1 if status == "aborted" else 0)

@@ -22,7 +22,7 @@ def simulate(
     ] = False,
 ) -> None:
     """Let a model play a protocol as a cohort of simulated people."""
-    from ..analysis.simulation import simulate as simulate_cohort
+    from ..analysis.models.simulation import simulate as simulate_cohort
     from ..protocols.catalogue import load_protocol
     from ..protocols.participant import cohort
     from ..protocols.tsv import refuse_existing, write_table

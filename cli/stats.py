@@ -36,9 +36,9 @@ def stats(
     include_simulated: PoolOption = False,
 ) -> None:
     """Run the paradigm's published analyses, and write tables, figures and a report."""
-    from ..analysis.papers import entry
+    from ..analysis.pipeline import api
 
-    result = entry.stats(
+    result = api.stats(
         data,
         protocol,
         participants,

@@ -58,12 +58,12 @@ def analyse(
     include_simulated: PoolOption = False,
 ) -> None:
     """Compute overall and relative levels, and fit N-M1 to N-M5."""
-    from ..analysis.electrochemistry import results
+    from ..analysis.electrochemistry import api
     from ..protocols.tsv import refuse_existing
 
-    refuse_existing(*(out / name for name in results.FILES))
+    refuse_existing(*(out / name for name in api.FILES))
     named = items(analytes) if analytes else None
-    found = results.analyse(trials, concentrations, named, event, method, columns, include_simulated)
+    found = api.analyse(trials, concentrations, named, event, method, columns, include_simulated)
     found.write(out)
     typer.echo("\n".join([str(found), *found.notes, f"Wrote {out / 'report.html'}"]))
 
@@ -89,12 +89,12 @@ def epochs(
     include_simulated: Rehearse = False,
 ) -> None:
     """Align recordings to their runs, predict concentrations, and cut epochs."""
-    from ..analysis.electrochemistry.runs import Settings, write_epochs
+    from ..analysis.electrochemistry.runs import EpochSettings, write_epochs
 
     source = _ensemble(model, device) if model and not series else series
     if source is None or (model and series):
         raise typer.BadParameter("give either --model or --series")
-    settings = Settings(channel, ramp_start, sync, start, stop, include_simulated)
+    settings = EpochSettings(channel, ramp_start, sync, start, stop, include_simulated)
     for line in write_epochs(logs, recordings, source, out, settings, progress=True):
         typer.echo(f"Wrote {line}")
 
@@ -199,7 +199,7 @@ def simulate_recording(logs: Logs, out: Folder, seed: Seed = 0) -> None:
 
 
 def _require(*modules: str) -> None:
-    from ..analysis.extras import require
+    from ..analysis.common.extras import require
 
     for module in modules:
         require(module, "voltammetry")

@@ -8,40 +8,40 @@ from typing import TYPE_CHECKING
 from typer import echo
 
 from ..hardware.rig import Rig
-from ..protocols import bids
-from ..protocols.log import read_log
+from ..protocols.log import bids, read_log
 from ..protocols.participant import Participant
 from ..protocols.protocol import Protocol
 from ..protocols.timing import Durations, Mode
 from ..protocols.trials import Trial
-from ..tasks.runtime.claim import claim
-from ..tasks.runtime.director import Limits
-from ..tasks.runtime.launch import Choices, Launch
-from ..tasks.runtime.sitting import Request, Sitting, plan_sitting, session_logs
-from ..tasks.runtime.slips import refuse_slips
-from ..tasks.runtime.verdict import judge_run, next_step
+from ..tasks.operator.verdict import judge_run, next_step
+from ..tasks.runtime.plan import RunPlan
+from ..tasks.runtime.runner import Limits
+from ..tasks.session.launch import Choices, Launch
+from ..tasks.session.launch_checks import check_launch
+from ..tasks.session.lock import lock_session
+from ..tasks.session.planning import Request, plan_run, session_logs
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..analysis.simulation import Simulation
+    from ..analysis.models.simulation import Simulation
 
 
-def record_sitting(
+def record_run(
     protocol: Protocol, rig: Rig, request: Request, root: Path, autopilot: bool, limits: Limits, window: bool
 ) -> str:
-    """Play one sitting, tell the operator how it went, and give its status."""
+    """Play one run, tell the operator how it went, and give its status."""
     person = Participant.named(request.subject, request.session, request.seed)
-    with claim(bids.log_folder(root, person.subject, person.session)) if window else nullcontext():
+    with lock_session(bids.log_folder(root, person.subject, person.session)) if window else nullcontext():
         logs = session_logs(root, protocol, person)
         for log in logs:
             if rebuilt := bids.write_events(log, root):
                 echo(f"Rebuilt {rebuilt} from its log.")
-        sitting = plan_sitting(protocol, request, mode_of(rig), autopilot or rig.emulated, logs)
+        plan = plan_run(protocol, request, mode_of(rig), autopilot or rig.emulated, logs)
         if not request.as_typed:
-            refuse_slips(root, protocol.task_label, rig.name, sitting, logs)
-        choices = _autopilot_choices(protocol, sitting) if autopilot else None
-        launch = Launch(protocol, rig, sitting, root, choices, limits, _optimised(protocol, sitting))
+            check_launch(root, protocol.task_label, rig.name, plan, logs)
+        choices = _autopilot_choices(protocol, plan) if autopilot else None
+        launch = Launch(protocol, rig, plan, root, choices, limits, _optimised(protocol, plan))
         echo(launch.announcement())
         try:
             launch.in_window() if window else launch.virtually()
@@ -55,7 +55,7 @@ def record_cohort(
     protocol: Protocol, rig: Rig, people: Sequence[Participant], cohort: "Simulation", root: Path
 ) -> None:
     """Take simulated people's choices through the runtime, on a virtual clock, into a data set."""
-    from ..analysis.progress import progress_bars
+    from ..analysis.common.progress import progress_bars
 
     trials = dict(iter(cohort.trials.groupby("participant_id")))
     with progress_bars() as progress:
@@ -63,10 +63,8 @@ def record_cohort(
             choices = _choices_in(trials[person.id])
             for run in range(1, protocol.timing[mode_of(rig)].runs + 1):
                 request = Request(person.subject, person.session, person.seed, run)
-                sitting = plan_sitting(
-                    protocol, request, mode_of(rig), True, session_logs(root, protocol, person)
-                )
-                launch = Launch(protocol, rig, sitting, root, choices, None, _optimised(protocol, sitting))
+                plan = plan_run(protocol, request, mode_of(rig), True, session_logs(root, protocol, person))
+                launch = Launch(protocol, rig, plan, root, choices, None, _optimised(protocol, plan))
                 launch.virtually()
                 assert launch.log_path is not None
                 bids.write_events(read_log(launch.log_path), root)
@@ -76,20 +74,20 @@ def mode_of(rig: Rig) -> Mode:
     return "fmri" if rig.scanner else "behavioural"
 
 
-def _optimised(protocol: Protocol, sitting: Sitting) -> Callable[[], Durations] | None:
-    if sitting.mode != "fmri" or not sitting.run_trials:
+def _optimised(protocol: Protocol, plan: RunPlan) -> Callable[[], Durations] | None:
+    if plan.mode != "fmri" or not plan.run_trials:
         return None
     from ..analysis.designs import design_run
 
-    design = design_run(protocol, sitting.participant, sitting.run, sitting.balanced)
+    design = design_run(protocol, plan.participant, plan.run, plan.balanced)
     return lambda: design.durations
 
 
-def _autopilot_choices(protocol: Protocol, sitting: Sitting) -> Choices:
-    from ..analysis.simulation import play
+def _autopilot_choices(protocol: Protocol, plan: RunPlan) -> Choices:
+    from ..analysis.models.simulation import play
 
-    schedule: list[Trial] = [trial for run in sitting.runs for trial in run]
-    return _choices_in(play(protocol, None, [sitting.participant], [schedule]).trials)
+    schedule: list[Trial] = [trial for run in plan.runs for trial in run]
+    return _choices_in(play(protocol, None, [plan.participant], [schedule]).trials)
 
 
 def _choices_in(trials: "pd.DataFrame") -> Choices:

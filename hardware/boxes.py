@@ -10,7 +10,7 @@ from .inputs import OPTION_ROLES, PAIR_ROLES
 Buttons = Mapping[str, tuple[str, ...]]
 
 
-class Box(NamedTuple):
+class DeviceType(NamedTuple):
     driver: Driver
     trigger: tuple[str, ...]
     buttons: Buttons
@@ -38,9 +38,9 @@ _FINGERS = ("index finger", "middle finger", "ring finger", "little finger")
 
 def _forp(
     driver: Driver, trigger: str, codes: "str | tuple[str, ...]", baud: int | None, mode: str = ""
-) -> Box:
+) -> DeviceType:
     labels = {code: f"the {colour} button" for code, colour in zip(codes, _COLOURS, strict=True)}
-    return Box(driver, (trigger,), _four(codes), labels, baud, mode)
+    return DeviceType(driver, (trigger,), _four(codes), labels, baud, mode)
 
 
 _LAPTOP = {
@@ -59,22 +59,22 @@ _GRIPS = {"a": "left thumb", "b": "left index finger", "c": "right index finger"
 # Devices of no particular make: as a scanner, they bring no buttons of their own.
 GENERIC = ("keyboard", "serial", "lsl", "emulated")
 BOXES = {
-    "keyboard": Box("keyboard", ("5",), _LAPTOP),
-    "serial": Box("ascii", ("5",), _four("1234"), baud=57600),
-    "emulated": Box("ascii", ("5",), _four("1234"), baud=57600),
-    "lsl": Box("lsl", (), _four("1234")),
-    "gamepad": Box("gamepad", (), _PAD),
+    "keyboard": DeviceType("keyboard", ("5",), _LAPTOP),
+    "serial": DeviceType("ascii", ("5",), _four("1234"), baud=57600),
+    "emulated": DeviceType("ascii", ("5",), _four("1234"), baud=57600),
+    "lsl": DeviceType("lsl", (), _four("1234")),
+    "gamepad": DeviceType("gamepad", (), _PAD),
     "forp": _forp("keyboard", "5", "1234", None, "the box is in digit mode"),
     "forp-letters": _forp("keyboard", "t", "bygr", None, "the box is in letter mode"),
     "forp-ascii": _forp("ascii", "5", "1234", 19200, "the box is a fORP in ASCII mode"),
     "forp-bitwise": _forp("bitwise", "trigger", _COLOURS, 57600),
-    "celeritas": Box(
+    "celeritas": DeviceType(
         "keyboard", ("equal",), _four("1234"), dict(zip("1234", _FINGERS, strict=True)),
         mode="the box is a Celeritas",
     ),
-    "lumina": Box("xid", ("5", "2:5"), _four("1234"), baud=115200),
-    "xid": Box("xid", (), _four("1234"), baud=115200),
-    "syncbox": Box("ascii", ("s",), _four("abcd", (1, 2, 3)), _GRIPS, 57600, "the box is a SyncBox"),
+    "lumina": DeviceType("xid", ("5", "2:5"), _four("1234"), baud=115200),
+    "xid": DeviceType("xid", (), _four("1234"), baud=115200),
+    "syncbox": DeviceType("ascii", ("s",), _four("abcd", (1, 2, 3)), _GRIPS, 57600, "the box is a SyncBox"),
 }  # fmt: skip
 
 OUTPUTS = {

@@ -16,7 +16,7 @@ from typing import Any
 from .codes import Driver, canonical
 from .inputs import Input
 from .lines import RETRY, Emit, Router
-from .messages import Pulses, Setup, receive
+from .messages import PulseSchedule, Setup, receive
 from .tables import Scanner
 
 START_LIMIT = 60.0
@@ -87,7 +87,7 @@ class Hub:
         pulses = None
         if scanner and scanner.emulated:
             count = scanner.leading_pulses + 1 if scanner.single_pulse else None
-            pulses = Pulses(scanner.trigger[0], scanner.pulse_interval, count)
+            pulses = PulseSchedule(scanner.trigger[0], scanner.pulse_interval, count)
         self.send("start", time.perf_counter(), pulses)
 
     def send(self, *message: Any) -> None:

@@ -17,7 +17,7 @@ class Sink(NamedTuple):
     unplug: tuple[float, ...]
 
 
-class Pulses(NamedTuple):
+class PulseSchedule(NamedTuple):
     code: str
     period: float
     limit: int | None

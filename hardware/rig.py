@@ -15,26 +15,26 @@ from .lines import KEYBOARD, Line, Meaning
 from .tables import (
     Access,
     Connection,
-    Display,
+    DisplaySettings,
     Markers,
     Photodiode,
     Responses,
     Scanner,
+    Section,
     Source,
-    Table,
 )
 
-__all__ = ["PRESETS", "Access", "Display", "Markers", "Photodiode", "Responses", "Rig", "Scanner"]
+__all__ = ["PRESETS", "Access", "DisplaySettings", "Markers", "Photodiode", "Responses", "Rig", "Scanner"]
 
 PRESETS = Path(__file__).with_name("presets")
 
 
-class Rig(Table):
+class Rig(Section):
     """One room, as a rig file describes it. `source` is that file, for messages."""
 
     name: str = "laptop"
     source: str = ""
-    display: Display = Field(default_factory=Display)
+    display: DisplaySettings = Field(default_factory=DisplaySettings)
     scanner: Scanner | None = None
     responses: dict[str, Responses] = Field(max_length=16)
     markers: dict[str, Markers] = Field(default_factory=dict, max_length=16)

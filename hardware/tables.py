@@ -30,11 +30,11 @@ def as_codes(given: Any) -> tuple[Any, ...]:
 Codes = Annotated[tuple[str, ...], BeforeValidator(as_codes)]
 
 
-class Table(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-class Display(Table):
+class DisplaySettings(Section):
     screen: int = Field(0, ge=0, le=15)
     fullscreen: bool = True
     size: tuple[Annotated[int, Field(ge=200, le=8192)], Annotated[int, Field(ge=200, le=8192)]] = (1280, 720)
@@ -42,18 +42,18 @@ class Display(Table):
     text_scale: float = Field(1.0, ge=0.5, le=2.0)
 
 
-class Photodiode(Table):
+class Photodiode(Section):
     corner: Literal["top-left", "top-right", "bottom-left", "bottom-right"] = "bottom-right"
     size: float = Field(0.08, gt=0, le=0.3)
     shows: Literal["events", "sync"] = "events"
 
 
-class Access(Table):
+class Access(Section):
     refractory: float = Field(0.0, ge=0, le=2)
     hold: float = Field(0.0, ge=0, le=3)
 
 
-class Connection(Table):
+class Connection(Section):
     """Where a device is plugged in. Keys that its kind of device has no use for are ignored."""
 
     device: str

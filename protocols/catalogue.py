@@ -1,22 +1,15 @@
-"""Finding a protocol by name or file, and the code that belongs to its paradigm."""
+"""Finding a protocol by name or file."""
 
-import importlib.util
-import sys
-import zlib
 from collections.abc import Mapping
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from .errors import InputError
+from .paradigm import BUILT_IN, built_in_paradigms, load_paradigm
 from .protocol import Protocol
-from .schedule_faults import check_schedule
-from .script_errors import SCRIPT_PREFIX, explain_script_error
-from .settings import Shelf, one_of, read_toml, validate
-
-BUILT_IN = Path(__file__).with_name("builtin")
-Found = TypeVar("Found")
+from .schedule_checks import check_schedule
+from .scripts import explain_script_error, is_script
+from .settings import Presets, one_of, read_toml, validate
 
 
 def built_in_protocols() -> list[str]:
@@ -37,7 +30,7 @@ def resolve_protocol(values: Mapping[str, Any], source: Path | str) -> Protocol:
         raise InputError(f'{source}: begin with a line such as extends = "prosocial"')
     if not is_script(paradigm) and paradigm not in built_in_paradigms():
         raise InputError(f"{source}: paradigm: no {paradigm!r}; {one_of(paradigm, built_in_paradigms())}")
-    protocol = validate(paradigm_part(paradigm, "protocols", Protocol), values, source)
+    protocol = validate(load_paradigm(paradigm).only_class("rules", Protocol), values, source)
     try:
         if is_script(paradigm):
             check_schedule(protocol)
@@ -45,53 +38,6 @@ def resolve_protocol(values: Mapping[str, Any], source: Path | str) -> Protocol:
     except ValueError as error:
         raise InputError(f"{source}: {explain_script_error(error) or error}") from None
     return protocol
-
-
-def built_in_paradigms() -> list[str]:
-    return sorted({read_toml(path).get("paradigm", "") for path in BUILT_IN.glob("*.toml")} - {""})
-
-
-def is_script(paradigm: str) -> bool:
-    return paradigm.endswith(".py")
-
-
-def paradigm_module(paradigm: str, package: str) -> ModuleType:
-    """A built-in paradigm has a module of its name in each package; a lab's script stands for all of them."""
-    return (
-        load_script(Path(paradigm))
-        if is_script(paradigm)
-        else import_module(f"sociolab.{package}.{paradigm}")
-    )
-
-
-def paradigm_part(paradigm: str, package: str, base: type[Found]) -> type[Found]:
-    """The one subclass of `base` that a paradigm defines."""
-    module = paradigm_module(paradigm, package)
-    found = subclasses_in(module, base)
-    if len(found) != 1:
-        raise InputError(f"{module.__file__} must define one subclass of {base.__name__}, not {len(found)}")
-    return found[0]
-
-
-def subclasses_in(module: ModuleType, base: type[Found]) -> list[type[Found]]:
-    classes = [value for value in vars(module).values() if isinstance(value, type)]
-    return [found for found in classes if issubclass(found, base) and found.__module__ == module.__name__]
-
-
-def load_script(path: Path) -> ModuleType:
-    """Import a user's own Python file, once."""
-    name = f"{SCRIPT_PREFIX}{zlib.crc32(bytes(path.resolve())):x}"
-    if name not in sys.modules:
-        specification = importlib.util.spec_from_file_location(name, path)
-        if not path.is_file() or specification is None or specification.loader is None:
-            raise InputError(f"{path}: no such Python file")
-        sys.modules[name] = importlib.util.module_from_spec(specification)
-        try:
-            specification.loader.exec_module(sys.modules[name])
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
 
 
 def _read_with_full_paths(path: Path) -> dict[str, Any]:
@@ -105,4 +51,4 @@ def _read_with_full_paths(path: Path) -> dict[str, Any]:
     return values
 
 
-PROTOCOLS = Shelf(BUILT_IN, "protocol", _read_with_full_paths)
+PROTOCOLS = Presets(BUILT_IN, "protocol", _read_with_full_paths)

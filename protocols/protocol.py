@@ -1,12 +1,13 @@
 """What every paradigm's protocol has, and what it must be able to do."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, zip_longest
 from pathlib import Path
 from string import Formatter
-from typing import Annotated, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import AfterValidator, Field
 
 from .design import DesignSettings
@@ -20,6 +21,8 @@ BUTTON_FIELDS = ("left", "right", "confirm", "option1", "option2", "option3", "o
 Count = Annotated[int, Field(ge=1, le=500, strict=True)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Item = TypeVar("Item")
+Columns = Mapping[str, NDArray[Any]]
+Objections = Iterator[tuple[NDArray[np.bool_], Callable[[int], str]]]
 
 
 def fields(*names: str) -> AfterValidator:
@@ -60,6 +63,8 @@ class Protocol(Settings):
 
     Attributes
     ----------
+    decision_phase
+        The phase in which an option is picked. Its response time is the trial's.
     name
         The built-in's name or the file's stem; its letters and digits are the BIDS task label.
     paradigm
@@ -73,6 +78,7 @@ class Protocol(Settings):
     """
 
     columns: ClassVar[tuple[Column, ...]]
+    decision_phase: ClassVar[str] = "choice"
 
     name: Annotated[str, Field(pattern="[A-Za-z0-9]", max_length=60)]
     paradigm: str
@@ -111,6 +117,13 @@ class Protocol(Settings):
         blocks = blocks_of(self.schedule(Participant.named("1")))
         return [{label for trial in block for label in trial.options} for block in blocks]
 
+    def impossible_rows(self, columns: Columns) -> Objections:
+        """Rows of a trial table whose cells are possible one by one and not together, and why.
+
+        An empty cell is "" among labels, and NaN among numbers.
+        """
+        yield from ()
+
     def session_runs(self, participant: Participant, mode: Mode, balanced: bool = False) -> list[list[Trial]]:
         trials = self.schedule(participant)
         return self.runs(self.balanced(trials) if balanced else trials, mode)
@@ -137,7 +150,7 @@ def blocks_of(trials: Sequence[Trial]) -> list[list[Trial]]:
 
 
 def exact_counts(shares: Mapping[Item, float], count: int, random: np.random.Generator) -> list[Item]:
-    """`count` values in random order, each as often as its share says; rounding goes by lot."""
+    """`count` values in random order, each as often as its share says; rounding is random."""
     values = list(shares)
     edges = np.floor(np.cumsum([shares[value] * count for value in values]).round(9) + random.random())
     indices = np.searchsorted(edges, np.arange(count), side="right").clip(max=len(values) - 1)

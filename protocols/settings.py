@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from .errors import InputError
 
 MAX_FILE_BYTES = 1_000_000
-_TOML_SLIPS = {
+_TOML_MISTAKES = {
     "\N{NO-BREAK SPACE}": "the line has non-breaking spaces, as pasted text often does",
     r"=\s*[\u2018-\u201f]": 'use straight quotes (")',
     r'"[^"]*\\[^n"]': "write paths with / in place of \\",
@@ -47,7 +47,7 @@ def _toml_hint(path: Path, error: tomllib.TOMLDecodeError) -> str:
     if not (place := re.search(r"at line (\d+)", str(error))):
         return ""
     line = path.read_text(encoding="utf-8-sig").split("\n")[int(place[1]) - 1]
-    hints = (f"; {hint}" for sign, hint in _TOML_SLIPS.items() if re.search(sign, line[:200]))
+    hints = (f"; {hint}" for sign, hint in _TOML_MISTAKES.items() if re.search(sign, line[:200]))
     return f" in `{line[:200].strip()}`{next(hints, '')}"
 
 
@@ -60,8 +60,8 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
-class Shelf(NamedTuple):
-    """A folder of built-in settings files, which a lab's own file can name in `extends`.
+class Presets(NamedTuple):
+    """The built-in settings files under a folder, which a lab's own file can name in `extends`.
 
     `read_one` reads a single file, before it is laid over its parent.
     """
@@ -71,11 +71,11 @@ class Shelf(NamedTuple):
     read_one: Callable[[Path], dict[str, Any]] = read_toml
 
     def names(self) -> list[str]:
-        return sorted(path.stem for path in self.folder.glob("*.toml"))
+        return sorted(path.stem for path in self.folder.rglob("*.toml"))
 
     def locate(self, source: str | Path, beside: Path = Path()) -> Path:
         if (name := str(source).lower()) in self.names():
-            return self.folder / f"{name}.toml"
+            return next(self.folder.rglob(f"{name}.toml"))
         if not (beside / source).is_file():
             # Windows hides suffixes, so pilot.toml gets typed as pilot, or saved as pilot.toml.txt.
             files = [f"{source}{suffix}" for suffix in (".toml", ".txt", ".toml.txt")]

@@ -64,7 +64,7 @@ class Duration(Settings):
         return sorted(in_milliseconds(self.min + quantiles * (self.max - self.min), self.min, self.max))
 
 
-def in_milliseconds(seconds: NDArray[np.float64], low: float, high: float) -> list[float]:
+def in_milliseconds(seconds: NDArray[np.floating[Any]], low: float, high: float) -> list[float]:
     """Rounding the running total, rather than each value, keeps the sum exact."""
     rounded: list[float] = np.diff(seconds.cumsum().round(3), prepend=0.0).round(3).clip(low, high).tolist()
     return rounded

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -29,6 +29,24 @@ def refuse_existing(*paths: Path) -> None:
     for path in paths:
         if path.exists():
             raise _already_there(path)
+
+
+def read_table(path: Path, text: Collection[str] = ()) -> "pd.DataFrame":
+    """A BIDS or fMRIPrep table, which has tabs, one header row and n/a. The index holds the row numbers."""
+    import pandas as pd
+
+    try:
+        table = pd.read_csv(
+            path,
+            sep="\t",
+            na_values=[MISSING, ""],
+            keep_default_na=False,
+            dtype=dict.fromkeys(text, "str"),
+            index_col=False,
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: not a BIDS table, with tabs, in UTF-8: {str(error).strip()}") from None
+    return table.set_axis(table.index + 2)
 
 
 def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:

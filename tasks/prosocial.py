@@ -1,9 +1,9 @@
 """Prosocial learning (Cutler et al. 2021). Run it as `python tasks/prosocial.py --subject 01`."""
 
-from sociolab.protocols.prosocial import Prosocial
+from sociolab.protocols.paradigms.prosocial import Prosocial
 from sociolab.protocols.trials import Cell, Trial
 from sociolab.stimuli.images import symbols
-from sociolab.stimuli.prosocial import ProsocialScreens
+from sociolab.stimuli.paradigms.prosocial import ProsocialScreens
 from sociolab.tasks.runtime import Phase, Phases, Result, Slots, Task
 
 

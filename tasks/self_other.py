@@ -5,11 +5,11 @@ It plays the four-option task; add `--protocol self-other-2` for the two-option 
 
 from collections.abc import Sequence
 
-from sociolab.protocols.self_other import FAVOURED, SelfOther
+from sociolab.protocols.paradigms.self_other import FAVOURED, SelfOther
 from sociolab.protocols.trials import Cell, Trial
-from sociolab.stimuli import self_other as screens
 from sociolab.stimuli.images import fractals
 from sociolab.stimuli.layouts import FIXATION, message
+from sociolab.stimuli.paradigms import self_other as screens
 from sociolab.stimuli.screen import Screen
 from sociolab.tasks.runtime import Phase, Phases, Remember, Result, Slots, Task
 

@@ -1,14 +1,13 @@
 """The ultimatum game (Batten et al. 2024). Run it as `python tasks/ultimatum.py --subject 01 --session 1`."""
 
+from sociolab.protocols.paradigms.ultimatum import MOODS, Ultimatum, face_of, face_set, offer_of
 from sociolab.protocols.participant import Participant
 from sociolab.protocols.trials import Cell, Trial
-from sociolab.protocols.ultimatum import MOODS, Ultimatum, face_of, face_set, offer_of
-from sociolab.stimuli import ultimatum as screens
 from sociolab.stimuli.layouts import BLANK, FIXATION, scale
+from sociolab.stimuli.paradigms import ultimatum as screens
 from sociolab.stimuli.render import check_glyphs
 from sociolab.stimuli.screen import PictureSet, Screen
-from sociolab.tasks.runtime import Phase, Phases, Result, Slots, Task
-from sociolab.tasks.runtime.slider import slide
+from sociolab.tasks.runtime import Phase, Phases, Result, Slots, Task, slide
 
 BUTTONS = ("left", "right")
 
@@ -56,7 +55,7 @@ class UltimatumTask(Task[Ultimatum]):
         face, offer = face_of(trial), offer_of(trial)
         proposer = self.computer if face is None else self.people[face]
         proposal = self.split(proposer, self.protocol.stake - offer, offer)
-        blank = FIXATION if self.sitting.mode == "fmri" else BLANK
+        blank = FIXATION if self.plan.mode == "fmri" else BLANK
 
         yield Phase("avatar", proposer.avatar(), slots["avatar"])
         response = yield Phase("choice", proposal + screens.answers(self.words), slots["choice"], BUTTONS)
@@ -80,7 +79,7 @@ class UltimatumTask(Task[Ultimatum]):
             yield Phase("pause", blank, slots["pause"])
 
     def between_blocks(self, upcoming: Trial) -> Phases:
-        if not self.sitting.balanced:
+        if not self.plan.balanced:
             yield from self.notice(
                 "rest", getattr(self.protocol.text, f"next_{upcoming.conditions['partner']}")
             )

@@ -10,16 +10,16 @@ import sys
 import traceback
 import warnings
 
-from sociolab.cli.wiring import record_sitting
-from sociolab.protocols import bids
+from sociolab.cli.wiring import record_run
 from sociolab.protocols.catalogue import load_protocol
 from sociolab.protocols.errors import InputError
-from sociolab.protocols.log_writer import LogWriter
+from sociolab.protocols.log import bids
+from sociolab.protocols.log.writer import LogWriter
 from sociolab.protocols.participant import Participant
 from sociolab.protocols.tables import read_trials
-from sociolab.tasks.runtime.director import Director, Limits
 from sociolab.tasks.runtime.rigs import load_rig
-from sociolab.tasks.runtime.sitting import Request
+from sociolab.tasks.runtime.runner import Limits, Runner
+from sociolab.tasks.session.planning import Request
 
 
 def kill_and_resume(root, protocol_name, rig_name, kills, seed):
@@ -54,10 +54,10 @@ def _launch(root, protocol, rig, finished, lines, delay):
         _plant_kill(finished, lines, delay)
         with contextlib.redirect_stdout(io.StringIO()):
             try:
-                record_sitting(protocol, rig, Request("01", resume=True), root, True, Limits(), window=False)
+                record_run(protocol, rig, Request("01", resume=True), root, True, Limits(), window=False)
             except InputError as error:
                 assert "nothing to resume" in str(error)
-                record_sitting(protocol, rig, Request("01"), root, True, Limits(), window=False)
+                record_run(protocol, rig, Request("01"), root, True, Limits(), window=False)
         os._exit(0)
     except BaseException:
         traceback.print_exc()
@@ -67,7 +67,7 @@ def _launch(root, protocol, rig, finished, lines, delay):
 
 def _plant_kill(finished, lines, delay):
     """The kill comes `delay` seconds after the log's line number `lines`, wherever the program then is."""
-    write, record, written = LogWriter.write, Director._record, iter(range(1, 10**9))
+    write, record, written = LogWriter.write, Runner._record, iter(range(1, 10**9))
 
     def counting_write(*arguments, **values):
         if next(written) == lines:
@@ -80,4 +80,4 @@ def _plant_kill(finished, lines, delay):
         return recorded
 
     signal.signal(signal.SIGALRM, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
-    LogWriter.write, Director._record = counting_write, counting_record
+    LogWriter.write, Runner._record = counting_write, counting_record

@@ -4,7 +4,7 @@ import json
 
 from sociolab.hardware.clock import RealClock
 from sociolab.hardware.devices import Devices
-from sociolab.tasks.runtime.parts import VirtualDisplay
+from sociolab.tasks.runtime.interfaces import VirtualDisplay
 
 BRISK = dict.fromkeys(("cue", "highlight", "delay", "feedback", "missed", "interval"), 0.05)
 BRISK_PROTOCOL = {

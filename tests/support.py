@@ -6,6 +6,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+ROOT = Path(__file__).resolve().parents[1]
 SOCIOLAB = Path(sys.executable).with_name("sociolab")
 
 

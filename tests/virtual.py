@@ -9,15 +9,14 @@ from sociolab.cli.wiring import mode_of
 from sociolab.hardware.clock import VirtualClock
 from sociolab.hardware.inputs import Input
 from sociolab.hardware.rig import Rig
-from sociolab.protocols import bids
 from sociolab.protocols.catalogue import load_protocol, resolve_protocol
-from sociolab.protocols.log import read_log
+from sociolab.protocols.log import bids, read_log
 from sociolab.protocols.participant import Participant
 from sociolab.protocols.settings import merge, validate
-from sociolab.tasks.runtime.launch import Launch
-from sociolab.tasks.runtime.parts import VirtualDevices, VirtualDisplay
+from sociolab.tasks.runtime.interfaces import VirtualDevices, VirtualDisplay
 from sociolab.tasks.runtime.rigs import load_rig
-from sociolab.tasks.runtime.sitting import Request, plan_sitting, session_logs
+from sociolab.tasks.session.launch import Launch
+from sociolab.tasks.session.planning import Request, plan_run, session_logs
 
 SCANNER = {"scanner": {"device": "keyboard", "trigger": "t", "tr": 1.0}}
 
@@ -116,13 +115,13 @@ def play(
     durable=False,
     **request,
 ):
-    """Record one sitting and its events, and give its log."""
+    """Record one run and its events, and give its log."""
     protocol, rig = protocol or short_prosocial(), rig or rig_with()
     request = Request(**{"subject": "01", **request})
     logs = session_logs(root, protocol, Participant.named(request.subject, request.session))
-    sitting = plan_sitting(protocol, request, mode_of(rig), autopilot, logs)
+    plan = plan_run(protocol, request, mode_of(rig), autopilot, logs)
     answers = (choices or {}) if autopilot else None
-    launch = Launch(protocol, rig, sitting, root, answers, limits)
+    launch = Launch(protocol, rig, plan, root, answers, limits)
     room = room or Room(rig)
     launch.record(room.clock, room.display, room, durable=durable, listener=room.hear)
     log = read_log(launch.log_path)

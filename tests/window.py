@@ -10,9 +10,10 @@ import tty
 from contextlib import contextmanager
 from pathlib import Path
 
+import pandas as pd
 from PIL import ImageGrab
 
-from sociolab.protocols import bids
+from sociolab.protocols.log import bids, read_log
 
 PULSER = """
 import os, sys, time
@@ -55,6 +56,12 @@ class Running:
 
     def key(self, *keys):
         subprocess.run(["xdotool", "key", "--delay", "150", *keys], env=self.environment, check=True)
+
+    def answer(self, steps):
+        """Wait for each (phase, keys) in turn, and press its keys."""
+        for name, keys in steps:
+            self.wait_for("phase", name=name)
+            self.key(*keys.split())
 
     def screenshot(self):
         return ImageGrab.grab(xdisplay=self.environment["DISPLAY"])
@@ -103,3 +110,28 @@ def serial_scanner(tr):
             pulser.communicate()
         os.close(far)
         os.close(near)
+
+
+def brisk(phases, seconds, behavioural="", **fmri):
+    """Both timings of a protocol file, with these phases this short and one scanner run."""
+    shared = "".join(f"{phase} = {seconds}\n" for phase in phases.split())
+    scan = "".join(
+        f"{key} = {value}\n" for key, value in {"runs": 1, "lead_in": 0.3, "lead_out": 0.2, **fmri}.items()
+    )
+    return f"\n[timing.behavioural]\n{shared}{behavioural}\n[timing.fmri]\n{shared}{scan}"
+
+
+def scan_on_autopilot(command, folder, environment, *phases):
+    """Play beside an emulated scanner, through these phases. Gives the log and the events."""
+    root, rig = folder / "data", folder / "rig.toml"
+    rig.write_text('[scanner]\ndevice = "emulated"\ntr = 0.5')
+    with running([*command, "--rig", rig, "--autopilot"], root, environment) as task:
+        for name in phases:
+            task.wait_for("phase", name=name)
+        task.finish()
+    return recorded(root)
+
+
+def recorded(root):
+    log = read_log(bids.log_paths(root)[0])
+    return log, pd.read_csv(bids.events_path(root, log.header), sep="\t")

@@ -1,10 +1,10 @@
 """Put a run's events on the clock of a recording that caught its pulses."""
 
 from .abf import AbfFile
+from .api import Alignment, align
 from .edges import find_pulses
 from .matching import ClockMap, MatchError, match_pulses
 from .recordings import Pulses, read_pulses
-from .result import Alignment, align
 
 __all__ = [
     "AbfFile",

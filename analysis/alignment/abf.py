@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...protocols.errors import InputError
-from ..arrays import Array, Indices
+from ..common.arrays import Array, Indices
 
 BLOCK = 512
 GAP_FREE = 3

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ...protocols.errors import InputError
-from ..arrays import Array, Indices
+from ..common.arrays import Array, Indices
 
 CHUNK = 2**20  # samples
 WIDEST_AVERAGE = 0.02  # seconds; a step spans three averages, and a flash lasts 0.05 s

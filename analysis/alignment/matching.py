@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...protocols.errors import InputError
-from ..arrays import Array
+from ..common.arrays import Array
 from .edges import after_quiet
 from .recordings import Pulses
-from .search import Line, find_lines, nearest, scatter
+from .search import ClockLine, find_lines, nearest, scatter
 
 TOLERANCE = 0.002
 MIN_GAP = 0.025  # seconds; sooner than this is the same pulse: its end, a bounce or a flicker
@@ -147,7 +147,7 @@ def _watched(times: Array, pulses: Pulses) -> NDArray[np.bool_]:
     return watched
 
 
-def _beyond_chance(line: Line, ours: Array, theirs: Array, gate: float) -> bool:
+def _beyond_chance(line: ClockLine, ours: Array, theirs: Array, gate: float) -> bool:
     """Chernoff's bound on so many coincidences, times the number of lines that could have been tried."""
     if len(line) < FEWEST_PAIRS:
         return False
@@ -160,7 +160,7 @@ def _beyond_chance(line: Line, ours: Array, theirs: Array, gate: float) -> bool:
 
 
 def _clock_map(
-    line: Line, ours: Array, theirs: Array, pulses: Pulses, also_sent: Array, gate: float
+    line: ClockLine, ours: Array, theirs: Array, pulses: Pulses, also_sent: Array, gate: float
 ) -> ClockMap:
     lost = np.delete(ours, line.logged)
     extra = (np.delete(theirs, line.recorded) - line.offset) / (1 + line.drift)
@@ -180,7 +180,7 @@ def _check_scatter(clock: ClockMap, gate: float) -> None:
         )
 
 
-def _check_rivals(lines: list[Line], ours: Array, gate: float, markers: bool) -> None:
+def _check_rivals(lines: list[ClockLine], ours: Array, gate: float, markers: bool) -> None:
     """Another line for the same pulses is an ambiguity; one for other pulses is a jump."""
     best = lines[0]
     for rival in lines[1:]:

@@ -15,7 +15,7 @@ from ...protocols.errors import InputError
 from ...protocols.settings import one_of
 from ...protocols.tables import read_sheet
 from ...protocols.tables.cells import numbers
-from ..arrays import Array, Indices
+from ..common.arrays import Array, Indices
 from .abf import AbfFile
 from .edges import locate_edges
 

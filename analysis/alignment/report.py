@@ -1,18 +1,15 @@
 """An alignment's report: enough to see at a glance whether to trust it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
 from ..report import COLOURS, Page, new_figure
 from .matching import ClockMap
-
-if TYPE_CHECKING:
-    from .result import Alignment
+from .result import AlignedRun
 
 
-def write_report(alignment: "Alignment", path: Path) -> None:
+def write_report(alignment: AlignedRun, path: Path) -> None:
     page = Page(f"Alignment of {alignment.log.path.name}")
     for line in str(alignment).splitlines():
         page.text(line)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array, Indices
+from ..common.arrays import Array, Indices
 
 MAX_DRIFT = 1e-3  # crystals differ by a tenth of this
 WINDOW, WINDOWS = 24, 12  # pulses in a window that votes, and windows along the run
@@ -14,7 +14,7 @@ NEIGHBOURS = 4
 
 
 @dataclass(frozen=True)
-class Line:
+class ClockLine:
     """`recorded = logged + offset + drift * logged`, and the pairs of pulses that lie on it."""
 
     offset: float
@@ -29,7 +29,7 @@ class Line:
         return len(self.logged)
 
 
-def find_lines(logged: Array, recorded: Array, gate: float) -> list[Line]:
+def find_lines(logged: Array, recorded: Array, gate: float) -> list[ClockLine]:
     """Lines, the one with most pairs first. A pair lies within `gate` seconds of its line."""
     lines = _search(logged, recorded, gate)
     if lines:
@@ -43,8 +43,8 @@ def find_lines(logged: Array, recorded: Array, gate: float) -> list[Line]:
     return sorted(lines, key=len, reverse=True)
 
 
-def _search(logged: Array, recorded: Array, gate: float) -> list[Line]:
-    lines: list[Line] = []
+def _search(logged: Array, recorded: Array, gate: float) -> list[ClockLine]:
+    lines: list[ClockLine] = []
     if min(len(logged), len(recorded)) < FEWEST_VOTES:
         return lines
     for _, anchor, shift, drift, reach in sorted(_seeds(logged, recorded, gate), reverse=True):
@@ -64,7 +64,7 @@ def scatter(residuals: Array) -> float:
     return 1.4826 * float(np.median(np.abs(residuals - np.median(residuals))))
 
 
-def _keys(line: Line) -> Indices:
+def _keys(line: ClockLine) -> Indices:
     return line.logged << 32 | line.recorded
 
 
@@ -105,9 +105,9 @@ def _peaks(shifts: Array, width: float) -> list[tuple[int, float]]:
 
 def _grow(
     logged: Array, recorded: Array, gate: float, anchor: float, shift: float, drift: float, reach: float
-) -> Line:
+) -> ClockLine:
     """Pair and refit over twice the time in each round, so that the line is never carried far."""
-    line = Line(shift - drift * anchor, drift, np.empty(0, np.intp), np.empty(0, np.intp))
+    line = ClockLine(shift - drift * anchor, drift, np.empty(0, np.intp), np.empty(0, np.intp))
     furthest = float(np.abs(logged[[0, -1]] - anchor).max())
     while True:
         within = np.arange(*np.searchsorted(logged, [anchor - 1.01 * reach, anchor + 1.01 * reach]))
@@ -119,8 +119,8 @@ def _grow(
         kept = _in_company(ours) | _in_company(theirs)
         ours, theirs = ours[kept], theirs[kept]
         if len(ours) < FEWEST_VOTES:
-            return Line(line.offset, line.drift, ours[:0], theirs[:0])
-        line = Line(*_fit(logged[ours], recorded[theirs] - logged[ours]), ours, theirs)
+            return ClockLine(line.offset, line.drift, ours[:0], theirs[:0])
+        line = ClockLine(*_fit(logged[ours], recorded[theirs] - logged[ours]), ours, theirs)
         if reach > 2 * furthest:
             return line
         reach *= 2

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array
+from ..common.arrays import Array
 
 HIGHEST_HERTZ = 0.2
 RIDGE = 1e-9  # keeps a modulator that never varies, in some player, from making the others undefined

@@ -14,9 +14,9 @@ from ...protocols.protocol import Protocol
 from ...protocols.settings import one_of
 from ...protocols.timing import Durations, draw_durations
 from ...protocols.trials import Trial
-from ..arrays import Array
-from ..modulators import modulator_values
+from ..common.arrays import Array
 from .efficiency import Scorer
+from .modulators import modulator_values
 from .search import Group, search, shuffled
 
 PLAYERS = 12
@@ -112,7 +112,9 @@ def design_run(protocol: Protocol, participant: Participant, run: int, balanced:
         for phase in dict.fromkeys(names)
         if (duration := timing.of(phase)) and duration.jittered and names.count(phase) > 1
     ]
-    heights = {phase: (phase, np.ones((1, names.count(phase)))) for phase in settings.phases}
+    heights: dict[str, tuple[str, Array]] = {
+        phase: (phase, np.ones((1, names.count(phase)))) for phase in settings.phases
+    }
     heights |= _modulators(protocol, participant, trials, run, balanced)
     contrasts = np.array([[w.get(name, 0.0) for name in heights] for w in settings.weights().values()])
     scorer = Scorer(
@@ -127,7 +129,7 @@ def _modulators(
     """Each modulator's phase and centred heights, for simulated players of this seed's schedule."""
     if not protocol.design.modulators:
         return {}
-    from ..simulation import play
+    from ..models.simulation import play
 
     # The players cover the counterbalancing, so that the seed alone decides the design, whatever the ID.
     players, shape = cohort(PLAYERS, participant.seed), [trial.phases for trial in trials]

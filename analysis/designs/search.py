@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...protocols.timing import in_milliseconds
-from ..arrays import Array
+from ..common.arrays import Array
 
 Cost = Callable[[Array], tuple[float, Array]]
 STEPS = 1000

@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import enet_path
 from sklearn.model_selection import GroupKFold
 
-from ..arrays import Array
+from ..common.arrays import Array
 from .ensemble import size_of
 from .recipe import averaged
 from .waveform import Currents

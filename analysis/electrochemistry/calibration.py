@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...protocols.errors import InputError
 from ...protocols.tables.cells import label, numbers, place, refuse
-from ..arrays import Array
+from ..common.arrays import Array
 from .series import analytes_in, read_measurements, require_columns
 from .sweeps import Sweeps
 from .waveform import ANALYTES, NEUTRAL_PH, RAMP, SWEEP_RATE, Currents

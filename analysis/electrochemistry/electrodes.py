@@ -6,7 +6,7 @@ The sizes and potentials are round values of the order seen in fast-scan voltamm
 import numpy as np
 from scipy.signal import lfilter
 
-from ..arrays import Array
+from ..common.arrays import Array
 from .waveform import HOLD, NEUTRAL_PH, PEAK, RAMP, Currents
 
 RISING = np.arange(RAMP) < RAMP // 2

@@ -20,8 +20,8 @@ from torch import nn
 
 from ...protocols.errors import InputError
 from ...protocols.tsv import refuse_existing
-from ..arrays import Array, Singles
-from ..progress import progress_bars
+from ..common.arrays import Array, Singles
+from ..common.progress import progress_bars
 from .folded import FoldedNetwork
 from .network import SHIFT, InceptionTime
 from .recipe import Recipe, slopes_of

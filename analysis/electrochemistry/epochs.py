@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...protocols.errors import InputError
 from ..alignment import Alignment
 from ..alignment.search import nearest
-from ..arrays import Array
+from ..common.arrays import Array
 from .series import analytes_in, checked_series
 from .waveform import SWEEP_RATE
 

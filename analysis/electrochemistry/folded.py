@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import nn
 
-from ..arrays import Array, Singles
+from ..common.arrays import Array, Singles
 from .network import KERNELS, Inception, InceptionTime, Residual
 
 TAPS = max(KERNELS)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..mixed import MixedModel, mixed_model
-from ..papers.batten_trials import by_dataset, model_rows
+from ..paradigms.ultimatum.measures import by_dataset, model_rows
+from ..statistics.mixed import MixedModel, mixed_model
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..arrays import Singles
+from ..common.arrays import Singles
 from .waveform import RAMP, Currents
 
 

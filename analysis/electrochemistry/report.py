@@ -9,10 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...protocols.errors import InputError
-from ..report import COLOURS, Page, new_figure
+from ..report import COLOURS, Page
+from ..report.figures import panel_grid
 from .epochs import LAGS, REACH
 from .neural_models import MODELS
-from .results import Results
+from .result import NeuralFits
 from .waveform import NAMES
 
 PARTNERS = {0.5: ("Human", COLOURS[3]), -0.5: ("Computer", COLOURS[0])}
@@ -27,7 +28,7 @@ METHODS = {
 }
 
 
-def write_report(results: Results, path: Path) -> None:
+def write_report(results: NeuralFits, path: Path) -> None:
     page, levels = Page("Neuromodulators in the ultimatum game"), results.levels
     if results.simulated:
         page.warning("These data are simulated, or were predicted by a model of simulated electrodes.")
@@ -59,8 +60,8 @@ def write_report(results: Results, path: Path) -> None:
     page.write(path)
 
 
-def overall_figure(results: Results) -> Figure:
-    figure, panels = _grid(results, 3, width_ratios=(1, 1.3, 1.3))
+def overall_figure(results: NeuralFits) -> Figure:
+    figure, panels = _row_for_each_analyte(results, 3, width_ratios=(1, 1.3, 1.3))
     for analyte, (means, *courses) in panels.items():
         rows = _rows(results, analyte, "N-M1")
         first = (rows["condition"] * rows["order"]).groupby(rows["dataset"]).transform("mean") < 0
@@ -94,8 +95,8 @@ def overall_figure(results: Results) -> Figure:
     return figure
 
 
-def relative_figure(results: Results) -> Figure:
-    figure, panels = _grid(results, 2, sharey=True)
+def relative_figure(results: NeuralFits) -> Figure:
+    figure, panels = _row_for_each_analyte(results, 2, sharey=True)
     for analyte, pair in panels.items():
         rows = _rows(results, analyte, "N-M3")
         for panel, (term, names), colour in zip(pair, TERCILES.items(), COLOURS[::4], strict=True):
@@ -118,8 +119,8 @@ def terciles(rows: pd.DataFrame, term: str) -> "pd.Series[int]":
     return rows.groupby("dataset")[term].transform(binned).astype(int)
 
 
-def _course_figure(results: Results) -> Figure:
-    figure, panels = _grid(results, 2, sharey=True)
+def _course_figure(results: NeuralFits) -> Figure:
+    figure, panels = _row_for_each_analyte(results, 2, sharey=True)
     for analyte, pair in panels.items():
         rows, samples = _rows(results, analyte, "N-M3"), results.epochs[analyte]
         own = pd.DataFrame(samples[rows.index], rows.index)
@@ -141,7 +142,7 @@ def _course_figure(results: Results) -> Figure:
     return figure
 
 
-def _add_coefficients(page: Page, results: Results, levels: tuple[str, ...]) -> None:
+def _add_coefficients(page: Page, results: NeuralFits, levels: tuple[str, ...]) -> None:
     for name, model in MODELS.items():
         rows = results.coefficients.query("model == @name and term != 'Intercept'")
         if model.level in levels and len(rows):
@@ -160,15 +161,15 @@ def _as_printed(row: "pd.Series[Any]") -> dict[str, str]:
     }
 
 
-def _grid(results: Results, columns: int, **options: Any) -> tuple[Figure, dict[str, Any]]:
+def _row_for_each_analyte(results: NeuralFits, columns: int, **options: Any) -> tuple[Figure, dict[str, Any]]:
     count = len(results.epochs)
-    figure, panels = new_figure(count, columns, (9, 2.7 * count), **options)
+    figure, panels = panel_grid(count * columns, columns, (None, 2.7), **options)
     for panel in panels:
         panel.axhline(0, color="0.6", linewidth=0.8, zorder=0)
     return figure, dict(zip(results.epochs, panels.reshape(count, columns), strict=True))
 
 
-def _rows(results: Results, analyte: str, model: str) -> pd.DataFrame:
+def _rows(results: NeuralFits, analyte: str, model: str) -> pd.DataFrame:
     """A model's rows, indexed by their place among the trials; none if no trial qualifies."""
     levels = results.levels[results.levels["analyte"] == analyte].reset_index(drop=True)
     levels = levels.assign(position=levels.groupby("dataset").cumcount() + 1)

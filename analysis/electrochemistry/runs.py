@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ...protocols.bids import log_paths, read_logs
 from ...protocols.errors import InputError
 from ...protocols.log import Log, read_log
+from ...protocols.log.bids import log_paths, read_logs
 from ...protocols.tsv import refuse_existing, write_table
 from ..alignment import Alignment, align
 from .epochs import cut_epochs, trial_events
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Settings:
+class EpochSettings:
     """`channel` and `ramp_start` are as in `Sweeps`. `sync`, `start` and `stop` go to `align`."""
 
     channel: str | None = None
@@ -50,7 +50,7 @@ def write_epochs(
     recordings: Path,
     source: "Ensemble | Path",
     out: Path,
-    settings: Settings,
+    settings: EpochSettings,
     progress: bool = False,
 ) -> Iterator[str]:
     """For each run, write *_epochs.tsv, *_alignment/ and any predicted *_concentrations.tsv, and say so.

@@ -9,7 +9,7 @@ import pandas as pd
 from ...protocols.errors import InputError
 from ...protocols.tables import read_sheet
 from ...protocols.tables.cells import label, numbers, place, refuse
-from ..arrays import Array
+from ..common.arrays import Array
 from .waveform import ANALYTES, SWEEP_RATE
 
 SPELLINGS = {

@@ -11,7 +11,7 @@ from scipy.signal import lfilter
 from ...protocols.errors import InputError
 from ...protocols.log import Log
 from ...protocols.tsv import refuse_existing, write_table
-from ..arrays import Array
+from ..common.arrays import Array
 from .abf_writer import write_abf
 from .calibration import TABLE
 from .electrodes import NOISE, Electrode, calibration_solutions

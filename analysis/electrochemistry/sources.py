@@ -9,7 +9,7 @@ import pandas as pd
 from ...protocols.errors import InputError
 from ...protocols.tables.cells import Labels, label, numbers, refuse
 from ...protocols.tables.files import SUFFIXES
-from ..arrays import Array
+from ..common.arrays import Array
 from . import matlab
 from .epochs import LAGS, REACH, TRIAL_KEYS, cut_epochs
 from .series import analytes_in, is_simulated, located, measurements, read_measurements, require_columns

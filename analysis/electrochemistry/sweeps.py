@@ -11,7 +11,7 @@ from ...protocols.errors import InputError
 from ...protocols.settings import one_of
 from ...protocols.tables.cells import label
 from ..alignment import AbfFile
-from ..arrays import Array, Singles
+from ..common.arrays import Array, Singles
 from .waveform import PERIOD, RAMP, SAMPLE_RATE, Currents
 
 SIMULATED = "Simulated by sociolab"  # the comment in the files that we write

@@ -16,7 +16,7 @@ from ...protocols.errors import InputError
 from ...protocols.settings import one_of
 from ...protocols.tables.cells import label
 from ...protocols.tsv import refuse_existing, write_table
-from ..progress import progress_bars
+from ..common.progress import progress_bars
 from .calibration import Calibration
 from .ensemble import FILE, Card, Ensemble, choose_device, size_of
 from .network import SHIFT, InceptionTime

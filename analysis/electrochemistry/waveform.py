@@ -1,6 +1,6 @@
 """The measurement of Batten et al. (2024): a 10 ms triangle, ten times a second, sampled at 100 kHz."""
 
-from ..arrays import Singles
+from ..common.arrays import Singles
 
 Currents = Singles  # sweeps by samples, in nA
 

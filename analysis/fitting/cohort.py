@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from ...protocols.errors import InputError
 from ...protocols.protocol import Protocol
-from ..arrays import Indices
+from ...protocols.tables.cells import names_of
+from ..common.arrays import Indices
 from ..models import Model, layout_of
 from ..models.rows import group_numbers, scored_rows
 from ..models.sequences import Sequences
@@ -85,12 +86,3 @@ def cohorts_of(table: pd.DataFrame, protocol: Protocol, sessions: Sessions, note
             Cohort(protocol, trials, rows, own, labels, {key: labels[key][0] for key in layout.apart})
         )
     return sorted(cohorts, key=lambda cohort: list(map(str, cohort.level.values())))
-
-
-def names_of(labels: pd.DataFrame, most: int = 8) -> str:
-    """Units in a sentence: "sub-01 (session 2), sub-04 (session 1)"."""
-    names = []
-    for person, *rest in labels.drop_duplicates().itertuples(index=False):
-        detail = ", ".join(f"{key} {value}" for key, value in zip(labels.columns[1:], rest, strict=True))
-        names.append(f"{person} ({detail})" if detail else str(person))
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

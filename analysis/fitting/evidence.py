@@ -6,7 +6,7 @@ from around each unit's own posterior, on shifted lattices whose disagreement me
 
 import numpy as np
 
-from ..arrays import Array, Indices
+from ..common.arrays import Array, Indices
 from .likelihood import Likelihood
 from .modes import Posterior, Prior
 from .points import lattice, logistic, logistic_density

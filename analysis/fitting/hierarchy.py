@@ -8,8 +8,8 @@ curvature changes as their mode moves).
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array
-from .modes import KINK, RIVAL, ROUGH, VAGUE, Modes, Posterior, Prior
+from ..common.arrays import Array
+from .modes import KINK, ROUGH, SECOND_MODE, VAGUE, Modes, Posterior, Prior
 
 FIRST_MEAN, FIRST_SD = 0.1, 10.0
 PLAIN_STEPS = (3, 2, 1)  # that each person takes in the first iterations, which are plain EM
@@ -34,23 +34,23 @@ def fit_hierarchy(modes: Modes) -> tuple[Prior, bool]:
     size = len(modes.position)
     prior = Prior(np.full((size, 1), FIRST_MEAN), np.full((size, 1), FIRST_SD))
     for steps in PLAIN_STEPS:
-        prior = _plain_step(modes.climb(prior, ROUGH, exact=False, steps=steps), prior)
+        prior = _plain_step(modes.optimise(prior, ROUGH, exact=False, steps=steps), prior)
 
     centre, spread, count = modes.likelihood.centre, modes.likelihood.spread, len(modes.units)
     group = _as_group(prior, modes)
     stepper, tolerance = Stepper(len(group)), TOLERANCE / max(count, FEWEST) ** 0.5
-    accuracy, changes, rivals = ROUGH, MAX_CHANGES, None
+    accuracy, changes, restarts = ROUGH, MAX_CHANGES, None
     for _ in range(MAX_ITERATIONS):
         mean, log_sd = group.reshape(2, size, 1)
         prior = Prior(centre + spread * mean, spread * np.exp(log_sd))
-        posterior = modes.climb(prior, accuracy)
+        posterior = modes.optimise(prior, accuracy)
         step, metric = _scoring_step(posterior, prior, group)
         remaining = float(np.linalg.norm(metric @ step))
         circling = stepper.is_circling(remaining, metric) and remaining * count**0.5 < CIRCLING
         done = circling or (remaining < tolerance and accuracy <= 10 * tolerance)
-        if done or (rivals is None and remaining < SEARCH_BELOW):
-            rivals = rivals or modes.scout(prior, prior, STARTS)
-            if changes and modes.challenge(rivals, prior, prior, RIVAL, exact=False):
+        if done or (restarts is None and remaining < SEARCH_BELOW):
+            restarts = restarts or modes.multistart(prior, prior, STARTS)
+            if changes and modes.take_better_modes(restarts, prior, prior, SECOND_MODE, exact=False):
                 changes, accuracy, stepper = changes - 1, KINK, Stepper(len(group))
                 continue
         if done:

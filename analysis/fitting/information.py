@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array
+from ..common.arrays import Array
 from ..models import Step
 from ..models.step import Batch
 

@@ -7,7 +7,7 @@ distribution is estimated afresh from those curves. The estimates stay those of 
 
 import numpy as np
 
-from ..arrays import Array
+from ..common.arrays import Array
 from .likelihood import Likelihood
 from .modes import Posterior, Prior
 
@@ -55,4 +55,4 @@ def _group_mean(weights: Array, values: Array) -> Array:
 def _quantile(weights: Array, share: float) -> Array:
     """In posterior SDs from the mode. Each point's weight is spread evenly over its cell."""
     cells: Array = ((share - weights.cumsum(axis=1)) / (weights + 1e-300) + 1).clip(0, 1).sum(axis=1)
-    return np.interp(cells - 0.5, np.arange(len(GRID)), GRID)
+    return np.asarray(np.interp(cells - 0.5, np.arange(len(GRID)), GRID))

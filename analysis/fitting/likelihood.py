@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array, Indices, Precision
+from ..common.arrays import Array, Indices, Precision
 from ..models.binding import Binding, softmax
 from ..models.step import Batch
 from .information import information

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ...protocols.errors import InputError
-from ..arrays import Array, Indices
+from ...protocols.tables.cells import names_of
+from ..common.arrays import Array, Indices
 from ..models import Model
 from ..models.binding import Binding
-from ..models.model import Method
+from ..models.layout import Method
 from ..models.parameters import Z95
-from ..models.vetting import vetted
-from .cohort import Cohort, names_of
+from ..models.validation import validated
+from .cohort import Cohort
 from .evidence import integrate
 from .hierarchy import FIRST_MEAN, fit_hierarchy, mean_information
 from .intervals import skewed_interval
@@ -42,7 +43,7 @@ class ModelFit:
         self.cohort, self.model, self.method = cohort, model, method
         data = cohort.sequences(model)
         self.notes = data.options.notes
-        self.likelihood = likelihood = Likelihood(vetted(Binding(model, data)))
+        self.likelihood = likelihood = Likelihood(validated(Binding(model, data)))
         start = np.full_like(likelihood.centre, FIRST_MEAN) if method == "em" else likelihood.centre
         modes = Modes(likelihood, start.repeat(len(likelihood.units), axis=1), likelihood.units)
         if np.isinf(modes.value).any():
@@ -56,16 +57,16 @@ class ModelFit:
         else:
             self.prior, converged = Prior(likelihood.centre, VAGUE * likelihood.spread), True
             region = Prior(likelihood.centre, 2 * likelihood.spread)
-            modes.climb(self.prior, ROUGH, exact=False, steps=ROUGH_STEPS)
-            modes.climb(self.prior, ML_TOLERANCE)
-            rivals = modes.scout(self.prior, region, ML_STARTS)
-            modes.challenge(rivals, self.prior, region, margin=1e-3, exact=True)
-            self._visited = modes.visited + rivals.visited
-            modes.climb(self.prior, ML_TOLERANCE)
+            modes.optimise(self.prior, ROUGH, exact=False, steps=ROUGH_STEPS)
+            modes.optimise(self.prior, ML_TOLERANCE)
+            restarts = modes.multistart(self.prior, region, ML_STARTS)
+            modes.take_better_modes(restarts, self.prior, region, margin=1e-3, exact=True)
+            self._visited = modes.visited + restarts.visited
+            modes.optimise(self.prior, ML_TOLERANCE)
         self.posterior = modes.posterior(self.prior)
         # What still moves is crawling along a ridge, which matters only if there is height left to gain.
         self.converged = (self.posterior.distance < ROUGH / 2) & converged
-        self.has_rival = modes.has_rival
+        self.has_second_mode = modes.has_second_mode
         self.log_likelihood = self.posterior.height + self.prior.penalty(self.posterior.mode)
         self.log_evidence: Array = (
             self.posterior.height + self.posterior.log_volume
@@ -89,7 +90,7 @@ class ModelFit:
             "lower": self.likelihood.natural(lower),
             "upper": self.likelihood.natural(upper),
             "constrained": constrained & ~self.cohort.never_varies,
-            "second_mode": self.has_rival,
+            "second_mode": self.has_second_mode,
             "converged": self.converged,
         }
         table = self.cohort.labels.take(np.arange(count).repeat(size)).reset_index(drop=True)
@@ -160,4 +161,4 @@ class ModelFit:
     def mean_covariance(self) -> Array:
         """Of the group mean, in units of the group's SDs."""
         information = mean_information(self.posterior, (self.prior.sd / self.likelihood.spread)[:, 0])
-        return np.linalg.inv(information * len(self.likelihood.units))  # type: ignore[return-value]
+        return np.linalg.inv(information * len(self.likelihood.units))

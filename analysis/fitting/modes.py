@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array, Indices
+from ..common.arrays import Array, Indices
 from .likelihood import Likelihood
 from .points import lattice, logistic
 
@@ -25,7 +25,7 @@ ROUGH, SAME_MODE, DISTINCT = 0.2, 0.5, 1.5  # in posterior SDs
 SCAN = 16  # points for each start of a search
 # In log density. People who change between modes of like height can keep EM circling, so EM changes only to
 # one that is 20 times as high. A second mode nearer than that in height is reported.
-RIVAL = 3.0
+SECOND_MODE = 3.0
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Modes:
         self._exact = np.zeros(len(units), bool)
         self._at_kink = np.zeros(len(units), bool)
         self.visited = [(units, position.copy(), self.value.copy())]
-        self.has_rival = np.zeros(len(units), bool)
+        self.has_second_mode = np.zeros(len(units), bool)
         broken = ~(np.isfinite(self.value) & np.isfinite(self.curvature).all(axis=(0, 1)))
         self.value[broken], self.gradient[:, broken], self.curvature[..., broken] = -np.inf, 0, 0
 
@@ -92,7 +92,9 @@ class Modes:
         height = self.value[which] - prior.penalty(position) + squared / 2
         return Posterior(position + step * prior.sd, relative, log_volume, height, np.sqrt(squared))
 
-    def climb(self, prior: Prior, tolerance: float, exact: bool = True, steps: int = MAX_STEPS) -> Posterior:
+    def optimise(
+        self, prior: Prior, tolerance: float, exact: bool = True, steps: int = MAX_STEPS
+    ) -> Posterior:
         """Step until each mode is predicted within `tolerance` posterior SDs of where it was evaluated."""
         posterior = self.posterior(prior)
         for _ in range(steps):
@@ -103,8 +105,8 @@ class Modes:
             posterior = self.posterior(prior)
         return posterior
 
-    def scout(self, prior: Prior, region: Prior, starts: int) -> "Modes":
-        """Rivals for `challenge`: each unit's best point in each of `starts` parts of a region's scan."""
+    def multistart(self, prior: Prior, region: Prior, starts: int) -> "Modes":
+        """Restarts: each unit's best point in each of `starts` parts of a region's scan."""
         size, count = self.position.shape
         shift = np.random.default_rng(0).random((size, 1, 1))
         scan = region.mean[:, None] + region.sd[:, None] * logistic(lattice(size, SCAN * starts, shift))
@@ -113,12 +115,14 @@ class Modes:
         picks = parts.argmax(axis=1) + SCAN * np.arange(starts)[:, None]
         return Modes(self.likelihood, scan[:, picks.ravel(), 0], np.tile(self.units, starts))
 
-    def challenge(self, rivals: "Modes", prior: Prior, region: Prior, margin: float, exact: bool) -> bool:
-        """Let rivals climb, change places with any that is higher by `margin`, and say whether one was.
+    def take_better_modes(
+        self, restarts: "Modes", prior: Prior, region: Prior, margin: float, exact: bool
+    ) -> bool:
+        """Optimise the restarts, change places with any that is higher by `margin`, and say whether one was.
 
-        A rival gives up when it heads for the unit's own mode.
+        A restart gives up when it heads for the unit's own mode.
         """
-        own, owners = self.posterior(prior), rivals.units
+        own, owners = self.posterior(prior), restarts.units
         mode = own.mode[:, owners]
         precision = (np.linalg.inv(own.relative.T).T / prior.sd / prior.sd[:, None])[..., owners]
         # However flat the posterior, points a whole region apart are not yet known to share a mode.
@@ -126,27 +130,27 @@ class Modes:
         which, tolerance = np.arange(len(owners)), min(ROUGH, margin**0.5)
         steps, reach = (MAX_STEPS, SAME_MODE) if exact else (ROUGH_STEPS, 2 * SAME_MODE)
         for _ in range(steps):
-            found = rivals.posterior(prior, which)
+            found = restarts.posterior(prior, which)
             moving = found.distance > tolerance
             moving &= _separation(found.mode, mode[:, which], bounded[..., which]) > reach
             if not len(which := which[moving]):
                 break
-            rivals._step(prior, which, found.mode[:, moving], found.distance[moving], exact)
+            restarts._step(prior, which, found.mode[:, moving], found.distance[moving], exact)
 
-        lead = rivals.value - prior.penalty(rivals.position) - own.height[owners]
-        distinct = _separation(rivals.posterior(prior).mode, mode, precision) > DISTINCT
-        close = np.flatnonzero(distinct & (np.abs(lead) < RIVAL))
-        self.has_rival[:] = False
+        lead = restarts.value - prior.penalty(restarts.position) - own.height[owners]
+        distinct = _separation(restarts.posterior(prior).mode, mode, precision) > DISTINCT
+        close = np.flatnonzero(distinct & (np.abs(lead) < SECOND_MODE))
+        self.has_second_mode[:] = False
         if len(close):
             # Two points on one level ridge are one mode: two modes have a dip between them.
-            between = (rivals.position[:, close] + self.position[:, owners[close]]) / 2
+            between = (restarts.position[:, close] + self.position[:, owners[close]]) / 2
             height = self.likelihood(between[:, None], owners[close])[0] - prior.penalty(between)
             dips = height < own.height[owners[close]] + np.minimum(lead[close], 0) - ROUGH**2 / 2
-            self.has_rival[owners[close[dips]]] = True
+            self.has_second_mode[owners[close[dips]]] = True
         lead = lead.reshape(-1, len(self.units))
         beaten = np.flatnonzero(lead.max(axis=0) > margin)
         winners = lead.argmax(axis=0)[beaten] * len(self.units) + beaten
-        for mine, theirs in zip(self._state(), rivals._state(), strict=True):
+        for mine, theirs in zip(self._state(), restarts._state(), strict=True):
             mine[..., beaten], theirs[..., winners] = theirs[..., winners], mine[..., beaten]
         return len(beaten) > 0
 

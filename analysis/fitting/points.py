@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Array, Indices
+from ..common.arrays import Array, Indices
 
 LOGISTIC_SCALE = 0.6  # an SD of 1.09
 

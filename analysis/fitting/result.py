@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,20 +9,16 @@ import pandas as pd
 from ...protocols.errors import InputError
 from ...protocols.settings import one_of
 from ...protocols.tables import TrialTable
-from ...protocols.tsv import refuse_existing, write_table
-from ..arrays import Array
+from ...protocols.tables.cells import names_of
+from ..common.arrays import Array
 from ..models import layout_of
-from ..progress import progress_bars
-from .cohort import names_of
 from .model_fit import ModelFit
 
 DECISIVE_PXP = 0.95
 ALIKE = 2e-3  # in log likelihood
-TABLES = ("parameters", "models", "trials", "evidence", "population", "families")
-FILES = (*(f"{name}.tsv" for name in TABLES), "report.html")
 
 
-class Fit:
+class FitResult:
     """Tables have a `session` column if sessions were fitted apart, and one for anything else that was.
 
     Attributes
@@ -46,12 +41,12 @@ class Fit:
     @cached_property
     def parameters(self) -> pd.DataFrame:
         """`participant_id`, `model`, `parameter`, `estimate`, its 95% `lower` and `upper`, and flags."""
-        return self._stack([fit.parameters() for fit in self._every_fit()])
+        return self._stack([fit.parameters() for fit in self.every_fit()])
 
     @cached_property
     def population(self) -> pd.DataFrame:
         """Each parameter's group distribution. It is empty for maximum likelihood."""
-        return self._stack([fit.population() for fit in self._every_fit() if self.method == "em"])
+        return self._stack([fit.population() for fit in self.every_fit() if self.method == "em"])
 
     @cached_property
     def evidence(self) -> pd.DataFrame:
@@ -63,7 +58,7 @@ class Fit:
                 log_likelihood=fit.log_likelihood,
                 log_evidence=fit.log_evidence,
             )
-            for fit in self._every_fit()
+            for fit in self.every_fit()
         ])  # fmt: skip
 
     def selection(self) -> pd.DataFrame:
@@ -72,7 +67,7 @@ class Fit:
 
     def comparison(self) -> pd.DataFrame:
         """One row a model: `selection`, integrated BIC and its error (or BIC, for maximum likelihood), R²."""
-        table, fits = self.selection(), list(self._every_fit())
+        table, fits = self.selection(), list(self.every_fit())
         measures: dict[str, list[float]] = {
             "bic_int": [fit.integrated_bic[0] for fit in fits],
             "bic_int_se": [fit.integrated_bic[1] for fit in fits],
@@ -129,7 +124,7 @@ class Fit:
     def warnings(self) -> list[str]:
         """What to know before trusting the numbers: failures of any model, and weak estimates of the best."""
         found = ["These data are simulated."] if self.simulated else []
-        for fit in self._every_fit():
+        for fit in self.every_fit():
             if not fit.converged.all():
                 who = f" for {names_of(fit.cohort.labels[~fit.converged])}" if fit.converged.any() else ""
                 found.append(f"{fit.model.name} did not converge{who}.")
@@ -164,29 +159,6 @@ class Fit:
             lines.append(self.verdict())
         return "\n".join([*self.notes, "", *lines, *(f"Warning: {text}" for text in self.warnings())])
 
-    def write(self, out: str | Path, progress: bool = True) -> None:
-        """Write the tables and `report.html` into a folder. Nothing is overwritten."""
-        from ..report.fit import fit_report
-
-        out = Path(out)
-        refuse_existing(*(out / name for name in FILES))
-        with progress_bars(progress) as bars:
-            for fit in bars.track(list(self._every_fit()), description="Comparing"):
-                _ = fit.integrated_bic
-        tables = (
-            self.parameters,
-            self.comparison(),
-            self.trials(),
-            self.evidence,
-            self.population,
-            self.families(),
-        )
-        report = fit_report(self)  # before any file, so that a failure leaves nothing in the way
-        for name, table in zip(TABLES, tables, strict=True):
-            if not table.empty:
-                write_table(out / f"{name}.tsv", table)
-        report.write(out / "report.html")
-
     def __repr__(self) -> str:
         return f"<fit of {', '.join(model.name for model in self.models)} to {self.protocol.name}>"
 
@@ -215,7 +187,7 @@ class Fit:
             groups.setdefault(twin, []).append(name)
         return list(groups.values())
 
-    def _every_fit(self) -> Iterator[ModelFit]:
+    def every_fit(self) -> Iterator[ModelFit]:
         return (fit for fits in self.fits for fit in fits)
 
     def _stack(self, tables: list[pd.DataFrame]) -> pd.DataFrame:

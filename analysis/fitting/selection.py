@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma, gammainc, gammainccinv, gammaincinv, gammaln, logsumexp, softmax, xlogy
 
-from ..arrays import Array
+from ..common.arrays import Array
 
 MAX_ITERATIONS = 20_000
 GRID = 2_000

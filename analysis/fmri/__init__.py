@@ -3,15 +3,16 @@
 from .evidence import compare_evidence
 from .export import export_regressors
 from .first_level import first_level
-from .group import GroupResult, group_level
+from .group import group_level
+from .inputs import GlmInputs, read_study
+from .results import GroupResult
 from .simulator import simulate_bold
 from .specification import Glm
-from .study import Study, read_study
 
 __all__ = [
     "Glm",
+    "GlmInputs",
     "GroupResult",
-    "Study",
     "compare_evidence",
     "export_regressors",
     "first_level",

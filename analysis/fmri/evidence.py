@@ -1,7 +1,6 @@
 """Which of two first-level models explains each voxel: random-effects selection (Rosa et al. 2010)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,45 +8,18 @@ import pandas as pd
 
 from ...protocols.errors import InputError
 from ...protocols.tsv import refuse_existing, write_table
-from ..arrays import Array, Mask, Singles
-from ..extras import require
+from ..common.arrays import Array, Singles
+from ..common.extras import require
 from .images import save
 from .maps import EVIDENCE, Maps
 from .permutation import Lattice
 from .regions import read_regions
+from .results import DECISIVE, Comparison
 
-DECISIVE = 0.95
 HALVINGS = 32
 VOXELS_AT_ONCE = 2048
 SAME_DATA = ("bold", "bytes", "kept_checksum")
 COLUMNS = ["favours", "voxels", "x", "y", "z", "pxp", "log_bayes_factor"]
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """
-    Attributes
-    ----------
-    xp, pxp
-        For each voxel of `mask`, the first model's exceedance probability, and the protected one.
-    clusters
-        Where either model's pxp is over 0.95, with the mean log Bayes factor of a person at the peak.
-    """
-
-    models: tuple[Maps, Maps]
-    people: list[str]
-    mask: Mask
-    xp: Array
-    pxp: Array
-    clusters: pd.DataFrame
-    warnings: list[str]
-
-    def summary(self) -> str:
-        lines = [
-            f"{name} ({maps.folder}) wins in {np.sum(chance > DECISIVE):,} of {len(chance):,} voxels."
-            for name, maps, chance in zip("AB", self.models, (self.pxp, 1 - self.pxp), strict=True)
-        ]
-        return "\n".join([*lines, *(f"Warning: {text}" for text in self.warnings)])
 
 
 def compare_evidence(

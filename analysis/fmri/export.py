@@ -10,28 +10,28 @@ import pandas as pd
 from ...protocols.errors import InputError
 from ...protocols.settings import one_of
 from ...protocols.tsv import create, refuse_existing, write_rows, write_table
+from .inputs import GlmInputs
 from .regressors import Condition, conditions_of
 from .runs import Run
-from .study import Study
 
 Runs = Sequence[tuple[Run, list[Condition]]]
 
 
-def export_regressors(study: Study, out: str | Path, formats: Sequence[str] | None = None) -> list[str]:
+def export_regressors(inputs: GlmInputs, out: str | Path, formats: Sequence[str] | None = None) -> list[str]:
     """Write a folder for each format, by default all four, and `regressors.tsv`. Gives notes for the user."""
-    out, notes = Path(out), list(study.notes)
+    out, notes = Path(out), list(inputs.notes)
     formats = list(dict.fromkeys(name.lower() for name in formats or WRITERS))
     for name in formats:
         if name not in WRITERS:
             raise InputError(f"no format {name!r}; {one_of(name, WRITERS)}")
     refuse_existing(out / "regressors.tsv", *(out / name for name in formats))
     people = {
-        person: list(zip(runs, conditions_of(runs, study.glm, notes), strict=True))
-        for person, runs in study.people.items()
+        person: list(zip(runs, conditions_of(runs, inputs.glm, notes), strict=True))
+        for person, runs in inputs.people.items()
     }
     for person, runs in people.items():
         for name in formats:
-            WRITERS[name](out / name / person, runs, study.glm.regressors)
+            WRITERS[name](out / name / person, runs, inputs.glm.regressors)
     rows = [
         {
             "participant_id": person,
@@ -40,7 +40,7 @@ def export_regressors(study: Study, out: str | Path, formats: Sequence[str] | No
             "condition": condition.name,
             "events": len(condition.onsets),
             "modulators": " ".join(condition.modulators) or None,
-            "model": study.model,
+            "model": inputs.model,
             "simulated": int(run.simulated),
         }
         for person, runs in people.items()

@@ -13,10 +13,11 @@ from threadpoolctl import threadpool_limits
 
 from ...protocols.errors import InputError
 from ...protocols.tsv import refuse_existing, write_json, write_table
-from ..arrays import Array
-from ..extras import require
-from ..progress import progress_bars
+from ..common.arrays import Array
+from ..common.extras import require
+from ..common.progress import progress_bars
 from .images import read_series, read_volume, save
+from .inputs import GlmInputs
 from .maps import EVIDENCE, MASK, RECORD, map_name
 from .matrix import RunMatrix, build_matrix, share_out
 from .names import RunKey
@@ -26,7 +27,6 @@ from .regressors import conditions_of
 from .runs import Run
 from .scans import Scan, find_series, pair_runs, read_scan
 from .specification import Glm
-from .study import Study
 
 FEWEST_SPARE_VOLUMES = 10
 MOST_JOBS = 4  # each holds one run's brain in memory
@@ -45,7 +45,7 @@ class Plan:
 
 
 def first_level(
-    study: Study,
+    inputs: GlmInputs,
     fmriprep: str | Path,
     out: str | Path,
     *,
@@ -71,27 +71,32 @@ def first_level(
     require("nilearn", "fmri")
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be at least 1, got {jobs}")
-    out, notes = Path(out), list(study.notes)
-    refuse_existing(*(out / person for person in study.people))
-    series, space = find_series(Path(fmriprep), study.runs[0].task, space)
-    numbers = _paired(study.runs, pairs or {})
+    out, notes = Path(out), list(inputs.notes)
+    refuse_existing(*(out / person for person in inputs.people))
+    series, space = find_series(Path(fmriprep), inputs.runs[0].task, space)
+    numbers = _paired(inputs.runs, pairs or {})
     scanned = {key.person for key in series}
-    if not scanned & set(study.people):
-        raise InputError(f"{fmriprep} has {min(scanned)} in {space}, but none such as {min(study.people)}")
-    shared = {"glm": study.glm.model_dump(), "model": study.model, "space": space, "task": study.runs[0].task}
-    if absent := [person for person in study.people if person not in scanned]:
+    if not scanned & set(inputs.people):
+        raise InputError(f"{fmriprep} has {min(scanned)} in {space}, but none such as {min(inputs.people)}")
+    shared = {
+        "glm": inputs.glm.model_dump(),
+        "model": inputs.model,
+        "space": space,
+        "task": inputs.runs[0].task,
+    }
+    if absent := [person for person in inputs.people if person not in scanned]:
         notes.append(f"Left out for having no fMRIPrep series in {space}: {', '.join(absent)}.")
     plans, study_notes = {}, list(notes)
-    for person, runs in study.people.items():
+    for person, runs in inputs.people.items():
         if person in scanned:
             scans = [read_scan(path) for path in pair_runs(runs, series, numbers)]
-            plans[person] = plan = _plan(runs, scans, study.glm, trust_zero)
+            plans[person] = plan = _plan(runs, scans, inputs.glm, trust_zero)
             plan.record.update(shared, study_notes=study_notes)
             notes += plan.record["notes"]
     if not any(plan.contrasts for plan in plans.values()):
         raise InputError(" ".join(["nobody has an estimate.", *notes[-5:]]))
     workers = min(jobs or min(cpu_count(), MOST_JOBS), len(plans))
-    tasks = (delayed(_fit)(plan, study.glm, out / person) for person, plan in plans.items())
+    tasks = (delayed(_fit)(plan, inputs.glm, out / person) for person, plan in plans.items())
     # Unzipping and matrix products release the interpreter's lock, so threads suffice.
     with threadpool_limits(1), progress_bars(progress) as bars:
         done = Parallel(workers, backend="threading", return_as="generator")(tasks)

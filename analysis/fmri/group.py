@@ -1,7 +1,6 @@
 """The group level: clusters over the whole brain, regions, and leave-one-subject-out estimates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,72 +10,21 @@ import pandas as pd
 from ...protocols.errors import InputError
 from ...protocols.settings import one_of
 from ...protocols.tsv import refuse_existing, write_table
-from ..arrays import Array, Indices, Mask, Singles
-from ..extras import require
-from ..progress import progress_bars
+from ..common.arrays import Indices, Mask, Singles
+from ..common.extras import require
+from ..common.progress import progress_bars
 from .images import save
 from .maps import FEWEST_PEOPLE, MASK, Maps, map_name
 from .permutation import ClusterTest, cluster_test, leave_one_out, sign_flip_p
 from .regions import read_regions
 from .regression import z_scores
+from .results import CLUSTER_COLUMNS, GroupResult
 
 TABLES = ("participants", "clusters", "regions", "region_estimates", "leave_one_out")
 OUTSIZED = 5
-CLUSTER_COLUMNS = ["contrast", "cluster", "voxels", "mm3", "x", "y", "z", "peak_z", "p_fwe", "p_peak_fwe"]
 Row = dict[str, Any]
 # For each contrast and cluster that was found, each person's voxels.
 Folds = dict[tuple[str, int], dict[str, Indices]]
-
-
-@dataclass
-class GroupResult:
-    """
-    Attributes
-    ----------
-    clusters
-        Every cluster above the height threshold, largest first, with its family-wise p.
-    regions
-        Each contrast's mean in each region, its p by flipping signs, and `q` over the regions.
-    region_estimates, leave_one_out
-        Each participant's mean effect: in each region, and in each significant cluster as the others give it.
-    surviving
-        For each contrast, the z of each voxel of `maps.mask` in a significant cluster, and otherwise 0.
-    """
-
-    maps: Maps
-    height: float
-    alpha: float
-    permutations: int
-    warnings: list[str]
-    surviving: dict[str, Array] = field(default_factory=dict)
-    clusters: pd.DataFrame = field(default_factory=pd.DataFrame)
-    regions: pd.DataFrame = field(default_factory=pd.DataFrame)
-    region_estimates: pd.DataFrame = field(default_factory=pd.DataFrame)
-    leave_one_out: pd.DataFrame = field(default_factory=pd.DataFrame)
-
-    @property
-    def participants(self) -> pd.DataFrame:
-        return pd.DataFrame([
-            {
-                "participant_id": person,
-                "runs": len(record["runs"]),
-                "volumes_kept": sum(run["kept"] for run in record["runs"]),
-                "share_censored": record["censored"],
-                "excluded": record["excluded"] or "no",
-            }
-            for person, record in self.maps.records.items()
-        ])  # fmt: skip
-
-    @property
-    def significant(self) -> pd.DataFrame:
-        return self.clusters[self.clusters["p_fwe"] <= self.alpha]
-
-    def summary(self) -> str:
-        found = self.significant
-        lines = [f"{len(self.maps.people)} participants; {len(found)} cluster(s) at FWE p <= {self.alpha:g}."]
-        if len(found):
-            lines.append(found[CLUSTER_COLUMNS].to_string(index=False, float_format="{:.3g}".format))
-        return "\n".join([*lines, *(f"Warning: {text}" for text in self.warnings)])
 
 
 def group_level(
@@ -227,7 +175,7 @@ def _estimates(
 def _test_regions(estimates: pd.DataFrame, permutations: int, seed: int) -> pd.DataFrame:
     from scipy.special import stdtrit
 
-    from ..inference import fdr
+    from ..statistics import fdr
 
     groups = estimates.groupby(["contrast", "region", "voxels"], sort=False)["estimate"]
     table = groups.agg(

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...protocols.errors import InputError
 from ...protocols.tsv import refuse_existing
-from ..arrays import Array, Mask, Singles
-from ..extras import require
+from ..common.arrays import Array, Mask, Singles
+from ..common.extras import require
 
 CHUNK_VOXELS = 1_000_000
 MAX_VOXELS = 100_000_000  # a whole head at 0.5 mm has 70 million

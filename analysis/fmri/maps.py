@@ -9,7 +9,7 @@ import numpy as np
 
 from ...protocols.errors import InputError
 from ...protocols.settings import validate
-from ..arrays import Mask, Singles
+from ..common.arrays import Mask, Singles
 from .images import Grid, read_volume
 from .scans import is_native
 from .specification import Glm

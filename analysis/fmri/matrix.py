@@ -10,9 +10,9 @@ import pandas as pd
 
 from ...protocols.errors import InputError
 from ...protocols.settings import one_of
-from ...protocols.tables import read_sheet
-from ..arrays import Array, Mask
-from ..extras import require
+from ...protocols.tsv import read_table
+from ..common.arrays import Array, Mask
+from ..common.extras import require
 from .regression import Basis
 from .regressors import Condition
 from .scans import Scan
@@ -59,7 +59,7 @@ def build_matrix(scan: Scan, conditions: Sequence[Condition], glm: Glm, end: flo
     nilearn = require("nilearn.glm.first_level", "fmri")
     starts = scan.tr * np.arange(scan.volumes)
     times = starts + scan.start
-    confounds = read_sheet(scan.confounds)
+    confounds = read_table(scan.confounds)
     if len(confounds) != scan.volumes:
         raise InputError(f"{scan.confounds} has {len(confounds)} rows for {scan.volumes} volumes")
     # What follows the run's end is a screen that no regressor describes.
@@ -106,7 +106,7 @@ def share_out(weights: Mapping[str, float], matrices: Sequence[RunMatrix]) -> li
     groups: dict[tuple[bool, ...], dict[str, float]] = defaultdict(dict)
     for regressor, weight in weights.items():
         groups[tuple(matrix.knows(regressor) for matrix in matrices)][regressor] = weight
-    vectors = [np.zeros(matrix.table.shape[1]) for matrix in matrices]
+    vectors: list[Array] = [np.zeros(matrix.table.shape[1]) for matrix in matrices]
     for known, terms in groups.items():
         if not any(known):
             return None

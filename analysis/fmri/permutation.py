@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...protocols.errors import InputError
-from ..arrays import Array, Indices, Mask, Singles
+from ..common.arrays import Array, Indices, Mask, Singles
 
 MAX_PERMUTATIONS = 1_000_000
 FLIPS_AT_ONCE, VOXELS_AT_ONCE = 128, 2048

@@ -19,7 +19,7 @@ ADVICE = (
 
 
 @dataclass(frozen=True)
-class Pulses:
+class ScannerPulses:
     """
     Attributes
     ----------
@@ -48,7 +48,7 @@ class Extent:
     complete: bool
 
 
-def pulses_of(log: Log) -> Pulses:
+def pulses_of(log: Log) -> ScannerPulses:
     scanner = log.header["rig"]["scanner"]
     tr, volumes = scanner["tr"], None
     times = np.array(log.times("pulse")) - log.zero
@@ -63,11 +63,11 @@ def pulses_of(log: Log) -> Pulses:
         # An emulated scanner runs on until the task ends, so its count means nothing.
         volumes = None if log.header["simulated"] else round(times[-1] / tr) + 1
     corrected = any("leading_pulses" in zero for zero in log.of("zero"))
-    return Pulses(tr, volumes, any(log.of("late_start")) and not corrected, log.header["launch"])
+    return ScannerPulses(tr, volumes, any(log.of("late_start")) and not corrected, log.header["launch"])
 
 
 def check_series(
-    name: str, volumes: int, tr: float, extent: Extent, pulses: Pulses | None, trust_zero: bool
+    name: str, volumes: int, tr: float, extent: Extent, pulses: ScannerPulses | None, trust_zero: bool
 ) -> None:
     """Refuse a series whose length or TR does not fit the run, since every onset would then be in doubt."""
     has = f"{name} has {volumes} volumes of {tr:g} s"

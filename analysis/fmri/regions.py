@@ -9,8 +9,8 @@ import numpy as np
 
 from ...protocols.errors import InputError
 from ...protocols.settings import one_of
-from ..arrays import Mask, Singles
-from ..extras import require
+from ..common.arrays import Mask, Singles
+from ..common.extras import require
 from .images import Grid, read_volume
 
 ATLASES: dict[str, tuple[str, dict[str, str]]] = {

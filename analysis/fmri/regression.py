@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Mask, Singles
+from ..common.arrays import Array, Mask, Singles
 
 RHOS = np.arange(-99, 100) / 100
 VOXELS_AT_ONCE = 1024

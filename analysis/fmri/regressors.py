@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...protocols.errors import InputError
-from ..arrays import Array
-from ..modulators import levels_in, modulator_values
+from ..common.arrays import Array
+from ..designs.modulators import levels_in, modulator_values
 from .runs import Run
 from .specification import Glm, label
 

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..arrays import Array, Mask
-from ..extras import require
+from ..common.arrays import Array, Mask
+from ..common.extras import require
 from ..report import COLOURS, Page, new_figure
-from .evidence import DECISIVE, Comparison
-from .group import GroupResult
 from .maps import Maps
+from .results import DECISIVE, Comparison, GroupResult
 
 MOST_ROWS, MOST_PANELS = 20, 6
 FDR = 0.05

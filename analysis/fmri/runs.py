@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...protocols.bids import participant_folder, read_logs
-from ...protocols.dataset import Recording, read_recordings
 from ...protocols.errors import InputError
+from ...protocols.log.bids import participant_folder, read_logs
 from ...protocols.protocol import Protocol
 from ...protocols.settings import one_of
-from ...protocols.tables import read_sheet
+from ...protocols.tables.dataset import Recording, read_recordings
+from ...protocols.tsv import read_table
 from .names import RunKey, chosen, entities
-from .pulses import Pulses, pulses_of
+from .pulses import ScannerPulses, pulses_of
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Run:
     end: float | None = None
     complete: bool = True
     simulated: bool = False
-    pulses: Pulses | None = None
+    pulses: ScannerPulses | None = None
 
     @property
     def stem(self) -> str:
@@ -122,7 +122,7 @@ def _own_run(recording: Recording, protocol: Protocol, used: set[Path]) -> Run:
 
 
 def _read_events(path: Path) -> pd.DataFrame:
-    events = read_sheet(path, text=("trial_type",))
+    events = read_table(path, text=("trial_type",))
     for name in ("onset", "duration", "trial_type"):
         if name not in events:
             raise InputError(f"{path}: no column {name!r}")

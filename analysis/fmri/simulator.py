@@ -11,15 +11,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...protocols.bids import BIDS_VERSION, participant_folder
 from ...protocols.errors import InputError
+from ...protocols.log.bids import BIDS_VERSION, participant_folder
 from ...protocols.timing import volumes_for
 from ...protocols.tsv import refuse_existing, write_json, write_table
-from ..arrays import Array, Mask
-from ..extras import require
-from ..modulators import modulator_values
-from ..progress import progress_bars
+from ..common.arrays import Array, Mask
+from ..common.extras import require
+from ..common.progress import progress_bars
+from ..designs.modulators import modulator_values
 from .images import Grid, save
+from .inputs import GlmInputs
 from .matrix import DISPLACEMENT, UNSTEADY
 from .pulses import ZERO_SLACK
 from .regions import sample
@@ -27,7 +28,6 @@ from .regressors import durations_of, levels_of
 from .runs import Run
 from .scans import SIMULATED
 from .specification import MOTION, Glm, label
-from .study import Study
 
 SPACE = "MNI152NLin2009cAsym"
 CORNER, FIELD_OF_VIEW = np.array([-76.0, -108.0, -64.0]), np.array([153, 185, 145])
@@ -43,7 +43,7 @@ Heights = dict[str, "pd.Series[float]"]
 
 
 def simulate_bold(
-    study: Study,
+    inputs: GlmInputs,
     out: str | Path,
     *,
     effect: float = 1.0,
@@ -65,12 +65,12 @@ def simulate_bold(
         Each person's true slope for each modulator, also written to `truth/effects.tsv`.
     """
     template = require("nilearn.datasets", "fmri").load_mni152_brain_mask()
-    out, glm = Path(out), study.glm
+    out, glm = Path(out), inputs.glm
     if not (2 <= voxel_size <= 16 and abs(effect) <= 5 and seed >= 0):
         raise InputError("--voxel-size must be from 2 to 16 mm, --effect from -5 to 5, and --seed at least 0")
     if len(glm.modulators) >= len(CENTRES):
         raise InputError(f"the simulated brain has room for {len(CENTRES) - 1} modulators")
-    if unknown := next((run for run in study.runs if run.pulses is None), None):
+    if unknown := next((run for run in inputs.runs if run.pulses is None), None):
         raise InputError(f"{unknown.key} has no sociolab log in sourcedata/, so its TR is unknown")
     refuse_existing(out / "dataset_description.json", out / "truth", *out.glob("sub-*"))
     affine = np.diag([voxel_size] * 3 + [1.0])
@@ -84,11 +84,11 @@ def simulate_bold(
     for name, sphere in zip(glm.modulators, spheres[1:], strict=True):
         save(grid.unmask(sphere, brain), out / "truth" / f"region_{label(name)}.nii.gz")
 
-    heights = {name: _heights(study, name) for name in glm.modulators}
+    heights = {name: _heights(inputs, name) for name in glm.modulators}
     spreads = np.array([own.std() for own in heights.values()])
     rows = []
     with progress_bars(progress) as bars:
-        for person, runs in bars.track(study.people.items(), description="Scanning"):
+        for person, runs in bars.track(inputs.people.items(), description="Scanning"):
             random = np.random.default_rng([seed, zlib.crc32(person.encode())])
             slopes = effect / spreads * (1 + SPREAD * random.standard_normal(len(spreads)))
             rows += [
@@ -120,19 +120,19 @@ def _events(run: Run, phase: str) -> pd.DataFrame:
     return run.events[run.events["trial_type"] == phase.lower()]
 
 
-def _heights(study: Study, name: str) -> "pd.Series[float]":
+def _heights(inputs: GlmInputs, name: str) -> "pd.Series[float]":
     """A modulator on each event of its phase, indexed by the run's name, around each person's mean."""
-    phase = study.glm.modulators[name]
+    phase = inputs.glm.modulators[name]
     table = pd.concat(
         pd.DataFrame(
-            {"value": modulator_values(events, name.lower()), "level": levels_of(events, study.glm)}
+            {"value": modulator_values(events, name.lower()), "level": levels_of(events, inputs.glm)}
         ).assign(person=run.key.person, run=run.stem)
-        for run in study.runs
+        for run in inputs.runs
         for events in [_events(run, phase)]
     ).set_index(["person", "level", "run"])
     values, own = table["value"], ["person", "level"]
     heights = values - values.groupby(own).transform("mean")
-    if study.glm.standardise:
+    if inputs.glm.standardise:
         squares = (values - values.groupby([*own, "run"]).transform("mean")) ** 2
         heights /= squares.groupby(own).transform("mean").clip(lower=1e-20) ** 0.5
     if not heights.std() > 0:

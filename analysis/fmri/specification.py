@@ -8,16 +8,11 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from ...protocols.errors import InputError
+from ...protocols.paradigm import load_paradigm
 from ...protocols.protocol import Protocol
-from ...protocols.settings import Settings, Shelf, one_of, validate
+from ...protocols.settings import Presets, Settings, one_of, validate
 
-GLMS = Shelf(Path(__file__).with_name("builtin"), "GLM")
-DEFAULTS = {
-    "self_other": "rhoads",
-    "observational": "collette",
-    "prosocial": "prosocial",
-    "ultimatum": "ultimatum",
-}
+GLMS = Presets(Path(__file__).parents[1] / "paradigms", "GLM")
 FROM_PROTOCOL = "protocol"
 MOTION = ["trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z"]
 MAX_REGRESSORS = 200
@@ -130,9 +125,9 @@ def load_glm(source: str | Path | Glm | None, protocol: Protocol | None) -> Glm:
     if source is None or source == FROM_PROTOCOL:
         if protocol is None:
             raise InputError("sociolab did not record these events, so describe their model with --glm FILE")
-        if source or protocol.paradigm not in DEFAULTS:
+        source = None if source else load_paradigm(protocol.paradigm).glm
+        if source is None:
             return _from_design(protocol)
-        source = DEFAULTS[protocol.paradigm]
     path = GLMS.locate(source)
     return validate(Glm, GLMS.read(path), path)
 

@@ -20,7 +20,7 @@ TRIAL = ["block", "trial"]
 NO_SESSION = ("none", "nan")
 
 
-class Values:
+class FittedValues:
     """A fit's trial table, by participant and session."""
 
     def __init__(self, source: Fitted) -> None:

@@ -1,8 +1,9 @@
 """The model interface. Beside it, each built-in paradigm has a module of its name."""
 
-from ..arrays import Array
-from .lookup import default_model, find_models, layout_of
-from .model import Layout, Model, Values
+from ..common.arrays import Array
+from .layout import Layout, layout_of
+from .lookup import default_model, find_models
+from .model import Model, Values
 from .parameters import Parameter, Positive, Rate, Real, Split
 from .step import Step
 

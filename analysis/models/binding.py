@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...protocols.errors import InputError
-from ..arrays import Array, Indices, Precision
+from ..common.arrays import Array, Indices, Precision
 from .model import Model, Values
 from .parameters import Parameter, Split
 from .rows import describe

@@ -4,19 +4,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
-from ...protocols.catalogue import is_script, load_script, paradigm_module, subclasses_in
 from ...protocols.errors import InputError
+from ...protocols.paradigm import load_paradigm
 from ...protocols.protocol import Protocol
+from ...protocols.scripts import is_script, load_script, subclasses_in
 from ...protocols.settings import one_of
-from .model import Layout, Model
+from .model import Model
 from .parameters import Parameter
 
 ModelSource = str | Path | Model | type[Model]
 MAX_PARAMETERS = 30
-
-
-def layout_of(protocol: Protocol) -> Layout:
-    return getattr(_module(protocol), "LAYOUT", Layout())
 
 
 def default_model(protocol: Protocol) -> Model:
@@ -47,7 +44,7 @@ def find_models(protocol: Protocol, wanted: ModelSource | Iterable[ModelSource] 
 
 
 def _module(protocol: Protocol) -> ModuleType:
-    return paradigm_module(protocol.paradigm, "analysis.models")
+    return load_paradigm(protocol.paradigm).module("models")
 
 
 def _resolve(source: ModelSource, protocol: Protocol) -> list[Model]:

@@ -1,17 +1,12 @@
 """What a model is: a start state, a choice rule and an update, written once on batched arrays."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from ..arrays import Array
+from ..common.arrays import Array
 from .parameters import Parameter, Split
-
-if TYPE_CHECKING:
-    from .step import Step
-
-Method = Literal["em", "ml"]
+from .step import Step
 
 
 class Values(SimpleNamespace):
@@ -20,34 +15,6 @@ class Values(SimpleNamespace):
     if TYPE_CHECKING:
 
         def __getattribute__(self, name: str) -> Array: ...
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How a paradigm's trial table is read as choices. Its models module may set `LAYOUT` to one.
-
-    All models of a paradigm share it, so that they explain the same choices and can be compared.
-
-    Attributes
-    ----------
-    labels
-        The answer column's values in a fixed order, where options have a meaning, such as (0, 1) for reject
-        and accept. By default any labels will do, and the options are interchangeable.
-    offered
-        Columns that name the options on offer, where that is not all of them.
-    observed
-        Rows with this value in this column show someone else's choice: they update and add no likelihood.
-    apart
-        Columns whose levels are fitted and compared apart.
-    method
-        The default: hierarchical EM, or maximum likelihood.
-    """
-
-    labels: tuple[str | int, ...] = ()
-    offered: tuple[str, ...] = ()
-    observed: Mapping[str, str] = field(default_factory=dict)
-    apart: tuple[str, ...] = ()
-    method: Method = "em"
 
 
 class Model:
@@ -92,15 +59,15 @@ class Model:
         self.parameters = parameters or self.parameters
         self.family = family or self.family
 
-    def start(self, p: Values, trial: "Step") -> Any:
+    def start(self, p: Values, trial: Step) -> Any:
         """The state before a sequence's first trial, in any form that suits the other two methods."""
         return None
 
-    def choose(self, state: Any, p: Values, trial: "Step") -> Array | Sequence[Array | float]:
+    def choose(self, state: Any, p: Values, trial: Step) -> Array | Sequence[Array | float]:
         """Each option's finite log odds, up to a constant. Choices are a softmax over those on offer."""
         raise NotImplementedError(f"the model {self.name} needs a choose method")
 
-    def update(self, state: Any, p: Values, trial: "Step") -> Any:
+    def update(self, state: Any, p: Values, trial: Step) -> Any:
         """The state after the trial. It may be changed in place, and must be returned."""
         return state
 
@@ -114,6 +81,16 @@ class Model:
             else:
                 free[role] = declared
         return free
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        """What each free parameter stands for, if the model says."""
+        meanings = {name: parameter.meaning for name, parameter in self.free.items() if parameter.meaning}
+        for split in (declared for declared in self.parameters.values() if isinstance(declared, Split)):
+            for name in meanings.keys() & split.names.values():
+                levels = " or ".join(level for level, own in split.names.items() if own == name)
+                meanings[name] += f" ({split.column}: {levels})"
+        return meanings
 
     def __repr__(self) -> str:
         return f"<model {self.name}: {', '.join(self.free)}>"

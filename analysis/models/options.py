@@ -6,8 +6,8 @@ import pandas as pd
 from ...protocols.errors import InputError
 from ...protocols.participant import Participant
 from ...protocols.protocol import Protocol
-from ..arrays import Indices
-from .lookup import layout_of
+from ..common.arrays import Indices
+from .layout import layout_of
 from .rows import column_of, describe
 
 MAX_OPTIONS = 64

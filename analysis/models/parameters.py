@@ -1,13 +1,13 @@
 """Free parameters. Each is normal in its link space, where all fitting takes place."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...protocols.errors import InputError
-from ..arrays import Array
+from ..common.arrays import Array
 
 Z95 = 1.959963984540054
 LARGEST_EXPONENT = 200.0  # leaves room to multiply such numbers without overflow
@@ -22,9 +22,12 @@ class Parameter:
     typical
         The range that holds 95% of a plausible population. Simulated people are drawn from it and searches
         start in it. It is no bound and no prior.
+    meaning
+        What it stands for, in a few words that reports show.
     """
 
     typical: tuple[float, float] = (-2.0, 2.0)
+    meaning: str = field(default="", kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         with np.errstate(all="ignore"):

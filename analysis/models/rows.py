@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from ...protocols.errors import InputError
 from ...protocols.protocol import Protocol
 from ...protocols.settings import one_of
-from ..arrays import Indices
-from .lookup import layout_of
-from .model import Layout
+from ..common.arrays import Indices
+from .layout import Layout, layout_of
 
 
 def group_numbers(table: pd.DataFrame, columns: Sequence[str]) -> Indices:

@@ -1,16 +1,24 @@
 """A trial table cut into the independent sequences that a model runs through side by side."""
 
+import typing
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ...protocols.errors import InputError
 from ...protocols.protocol import Protocol
-from ..arrays import Array, Indices
-from .lookup import layout_of
-from .model import Model
+from ..common.arrays import Array, Indices
+from .layout import layout_of
 from .options import Options
 from .rows import column_of, group_numbers, level_text, observed_rows
+
+
+class Learner(typing.Protocol):
+    """What cutting a table into sequences needs to know of a model."""
+
+    resets: tuple[str, ...]
+    learns_from_misses: bool
 
 
 class Sequences:
@@ -35,7 +43,7 @@ class Sequences:
         self,
         table: pd.DataFrame,
         protocol: Protocol,
-        model: Model,
+        model: Learner,
         units: Indices,
         steps: NDArray[np.bool_] | None = None,
     ) -> None:

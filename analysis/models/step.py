@@ -1,15 +1,13 @@
 """One trial of many sequences at once, as a model sees it."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..arrays import Array, Indices
-
-if TYPE_CHECKING:
-    from .sequences import Sequences
+from ..common.arrays import Array, Indices
+from .sequences import Sequences
 
 
 class Batch:
@@ -21,7 +19,7 @@ class Batch:
         (steps, sequences): positions in the table.
     """
 
-    def __init__(self, data: "Sequences", rows: Indices, points: int = 1, recording: bool = False) -> None:
+    def __init__(self, data: Sequences, rows: Indices, points: int = 1, recording: bool = False) -> None:
         self.data, self.rows, self.recording = data, rows, recording
         self.shape = (points, rows.shape[1])
         self.choices = data.options.codes[data.protocol.answer_column][rows]

@@ -1,6 +1,6 @@
 """Simulation studies: what a protocol and its models can measure, before any data are collected."""
 
-from .entry import recover
+from .api import recover
 from .result import Recovery
 
 __all__ = ["Recovery", "recover"]

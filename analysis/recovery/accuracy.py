@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
+from ..common.arrays import Array
 
 GOOD_R = 0.7  # what Cutler et al. call strong
 

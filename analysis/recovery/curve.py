@@ -5,15 +5,14 @@ import pandas as pd
 from numpy.polynomial import polynomial
 
 from ...protocols.errors import InputError
+from ...protocols.paradigm import load_paradigm
 from ...protocols.protocol import Protocol
 from ...protocols.settings import one_of
-from ..arrays import Array
+from ..common.arrays import Array
 from ..models import Model, Rate, Split
 from ..models.rows import scored_rows
 
 SCORE_COLUMNS = ("correct", "payoff", "outcome")
-# The food's worth to the participant: its worth to the agent, reversed if their tastes are opposite.
-SCORES = {"observational": "abs(hidden_outcome - 4 * (agent == 'dissimilar'))"}
 BINS = 20
 DEGREE = 4
 RESAMPLES = 2_000
@@ -21,7 +20,9 @@ RESAMPLES = 2_000
 
 def default_score(protocol: Protocol) -> str | None:
     columns = {column.name for column in protocol.columns}
-    return SCORES.get(protocol.paradigm) or next((name for name in SCORE_COLUMNS if name in columns), None)
+    return load_paradigm(protocol.paradigm).score or next(
+        (name for name in SCORE_COLUMNS if name in columns), None
+    )
 
 
 def swept(model: Model) -> dict[str, tuple[float, float]]:

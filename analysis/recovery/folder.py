@@ -10,7 +10,7 @@ from typing import Any
 from ...protocols.errors import InputError
 from ...protocols.tsv import refuse_existing
 from .jobs import Part
-from .study import Job
+from .plan import Job
 
 MOST_DIFFERENCES = 3
 

@@ -12,46 +12,46 @@ from threadpoolctl import threadpool_limits
 from ...protocols.errors import InputError
 from ...protocols.participant import MAX_SEED, Participant, cohort
 from ...protocols.tables import TrialTable
-from ..arrays import Array
-from ..fitting.entry import fit_checked
-from ..fitting.result import Fit
-from ..simulation import GROUP, Menu, play
-from .cargo import Cargo
+from ..common.arrays import Array
+from ..fitting import Fit
+from ..fitting.api import fit_checked
+from ..models.simulation import GROUP, ScheduleTable, play
 from .curve import scores_by_value, swept_values
-from .study import Job, Study
+from .plan import Job, RecoveryPlan
+from .serialisation import Serialised
 
 # Each table as its columns, in a form that JSON holds exactly.
 Part = dict[str, dict[str, list[Any]]]
 
 
-def run_job(study: Study, job: Job) -> Part:
-    if version("sociolab") != study.version:
-        raise InputError(f"a worker has sociolab {version('sociolab')}, and this study needs {study.version}")
+def run_job(plan: RecoveryPlan, job: Job) -> Part:
+    if version("sociolab") != plan.version:
+        raise InputError(f"a worker has sociolab {version('sociolab')}, and this study needs {plan.version}")
     with threadpool_limits(1):
-        tables = _tables(study, job)
+        tables = _tables(plan, job)
     return {
         name: {str(key): column.tolist() for key, column in table.items()} for name, table in tables.items()
     }
 
 
-def _tables(study: Study, job: Job) -> dict[str, pd.DataFrame]:
-    protocol, models = study.cargo.unpack()
+def _tables(plan: RecoveryPlan, job: Job) -> dict[str, pd.DataFrame]:
+    protocol, models = plan.serialised.unpack()
     model = models[job.model]
-    scores = dict(zip(model.free, _normal_scores(study, job), strict=True))
-    truth = {name: study.population.values(name, model.free[name], own) for name, own in scores.items()}
+    scores = dict(zip(model.free, _normal_scores(plan, job), strict=True))
+    truth = {name: plan.population.values(name, model.free[name], own) for name, own in scores.items()}
     if job.purpose == "curve":
-        truth |= swept_values(model, job.people, study.random(*job, "sweep"))
-    people = cohort(job.people, int(study.random(*job, "choices").integers(MAX_SEED)))
-    trials = _play(study, job, people, truth)
+        truth |= swept_values(model, job.people, plan.random(*job, "sweep"))
+    people = cohort(job.people, int(plan.random(*job, "choices").integers(MAX_SEED)))
+    trials = _play(plan, job, people, truth)
     if job.purpose == "curve":
-        return {"scores": scores_by_value(trials, protocol, model, truth, str(study.score))}
+        return {"scores": scores_by_value(trials, protocol, model, truth, str(plan.score))}
 
     data = TrialTable(trials, protocol, simulated=True, notes=[])
-    compares = job.purpose == "recovery" and "models" in study.analyses
+    compares = job.purpose == "recovery" and "models" in plan.analyses
     fits, seconds = {}, []
     for name in models if compares else [job.model]:
         start = time.thread_time()
-        fits[name] = fit_checked(data, models[name], method=study.method)
+        fits[name] = fit_checked(data, models[name], method=plan.method)
         seconds.append(time.thread_time() - start)
 
     estimates = fits[job.model].parameters.drop(columns=["model", "simulated"])
@@ -74,33 +74,33 @@ def _tables(study: Study, job: Job) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def _normal_scores(study: Study, job: Job) -> Array:
+def _normal_scores(plan: RecoveryPlan, job: Job) -> Array:
     """(parameters, people): where each person stands in the population, after any contrast is added."""
-    free = list(study.models[job.model].free)
-    scores = study.random(*job, "parameters").standard_normal((job.people, len(free))).T
-    for effect in study.effects:
+    free = list(plan.models[job.model].free)
+    scores = plan.random(*job, "parameters").standard_normal((job.people, len(free))).T
+    for effect in plan.effects:
         if effect.pair and effect.name == job.purpose:
             # The difference of two independent scores has an SD of root 2, and each moves by half.
             scores[list(map(free.index, effect.pair))] += np.array([[1], [-1]]) * effect.size / np.sqrt(2)
     return scores
 
 
-def _play(study: Study, job: Job, people: list[Participant], truth: dict[str, Array]) -> pd.DataFrame:
+def _play(plan: RecoveryPlan, job: Job, people: list[Participant], truth: dict[str, Array]) -> pd.DataFrame:
     """Making schedules is half of the work, so the models of one repeat play the same ones."""
-    protocol, models = study.cargo.unpack()
+    protocol, models = plan.serialised.unpack()
     shared = "curve" if job.purpose == "curve" else job.repeat
-    seed = int(study.random(shared, "schedules").integers(MAX_SEED))
+    seed = int(plan.random(shared, "schedules").integers(MAX_SEED))
     parts = []
     for first in range(0, len(people), GROUP):
         group = slice(first, first + GROUP)
-        menu = _menu(study.cargo, seed, first, len(people[group]))
+        offers = _schedule_table(plan.serialised, seed, first, len(people[group]))
         values = {name: own[group] for name, own in truth.items()}
-        parts.append(play(protocol, models[job.model], people[group], menu, values).trials)
+        parts.append(play(protocol, models[job.model], people[group], offers, values).trials)
     return pd.concat(parts, ignore_index=True)
 
 
 @lru_cache(maxsize=1)
-def _menu(cargo: Cargo, seed: int, first: int, count: int) -> Menu:
-    protocol, _ = cargo.unpack()
+def _schedule_table(serialised: Serialised, seed: int, first: int, count: int) -> ScheduleTable:
+    protocol, _ = serialised.unpack()
     people = cohort(first + count, seed)[first:]
-    return Menu(people, [protocol.schedule(person) for person in people])
+    return ScheduleTable(people, [protocol.schedule(person) for person in people])

@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 from ...protocols.errors import InputError
 from ...protocols.settings import one_of
-from ..arrays import Array
+from ..common.arrays import Array
 from ..models import Model, Parameter
 
 FAMILIES = {

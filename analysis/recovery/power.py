@@ -6,24 +6,24 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri, stdtr
 
-from ..arrays import Array
+from ..common.arrays import Array
 from .accuracy import correlate, ranks
 from .effects import Effect
-from .study import Study
+from .plan import RecoveryPlan
 
 LEVEL, WANTED = 0.05, 0.8
 TRAITS = 400  # drawn for each cohort
 
 
-def power_table(study: Study, estimates: pd.DataFrame, apart: Sequence[str]) -> pd.DataFrame:
+def power_table(plan: RecoveryPlan, estimates: pd.DataFrame, apart: Sequence[str]) -> pd.DataFrame:
     rows = []
     keys = [*apart, "people"]
-    for effect in study.effects:
+    for effect in plan.effects:
         for level, own in estimates.groupby(keys):
-            labels = {"model": study.focus, "effect": effect.name, "size": effect.size}
+            labels = {"model": plan.focus, "effect": effect.name, "size": effect.size}
             labels |= dict(zip(keys, level, strict=True))
             measure = _within_people if effect.pair else _between_people
-            rows += [labels | row for row in measure(study, effect, own)]
+            rows += [labels | row for row in measure(plan, effect, own)]
     table = pd.DataFrame(rows)
     table.insert(3, "parameter", table.pop("parameter"))
     return table
@@ -60,13 +60,13 @@ def latent_correlation(effect: Effect) -> float:
     return float(effect.size / np.sqrt(effect.size**2 + 4) * np.sqrt(np.pi / 2))
 
 
-def _between_people(study: Study, effect: Effect, estimates: pd.DataFrame) -> list[dict[str, object]]:
+def _between_people(plan: RecoveryPlan, effect: Effect, estimates: pd.DataFrame) -> list[dict[str, object]]:
     """The fit never sees the trait or the groups, so each fitted cohort serves for many draws of them."""
     r, rows = latent_correlation(effect), []
     for name, own in estimates[estimates["purpose"] == "power"].groupby("parameter", sort=False):
         shares = []
         for repeat, cohort in own.groupby("repeat"):
-            noise = study.random("traits", name, len(cohort), repeat).standard_normal((len(cohort), TRAITS))
+            noise = plan.random("traits", name, len(cohort), repeat).standard_normal((len(cohort), TRAITS))
             latent = r * cohort[["normal_score"]].to_numpy() + np.sqrt(1 - r * r) * noise
             values = cohort[["estimate", "true"]].to_numpy()
             found, false = (between_people_p(effect, drawn, values) < LEVEL for drawn in (latent, noise))
@@ -77,7 +77,7 @@ def _between_people(study: Study, effect: Effect, estimates: pd.DataFrame) -> li
     return rows
 
 
-def _within_people(study: Study, effect: Effect, estimates: pd.DataFrame) -> list[dict[str, object]]:
+def _within_people(plan: RecoveryPlan, effect: Effect, estimates: pd.DataFrame) -> list[dict[str, object]]:
     """A hierarchical fit pulls each parameter to its own group mean, so that a paired test finds too much.
 
     Power is therefore counted at the threshold that cohorts with no effect pass 5% of the time.
@@ -98,7 +98,7 @@ def _within_people(study: Study, effect: Effect, estimates: pd.DataFrame) -> lis
         threshold = np.quantile(null_order, LEVEL, axis=-1, keepdims=True, method="weibull")
         return np.asarray((order < threshold).mean(axis=-1))
 
-    random = study.random("resamples")
+    random = plan.random("resamples")
     error = calibrated(*(random.choice(own, (TRAITS, len(own))) for own in (order, null_order))).std()
     exact = strength(effect.name, "true")[0]
     rates = [float((own < LEVEL).mean()) for own in (exact, p, null)]

@@ -1,22 +1,21 @@
 """A study's report."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from ..report import COLOURS, Page, new_figure, plain
+from ..report.figures import panel_grid
 from .power import LEVEL, WANTED
-
-if TYPE_CHECKING:
-    from .result import Recovery
+from .result import Recovery
 
 MOST_POINTS = 1_500
 
 
-def recovery_report(result: "Recovery") -> Page:
+def recovery_report(result: Recovery) -> Page:
     page = Page(f"Recovery study: {result.protocol.name}")
     for note in result.notes:
         page.text(note)
@@ -25,7 +24,7 @@ def recovery_report(result: "Recovery") -> Page:
     for warning in result.warnings:
         page.warning(warning)
     sections = {"parameters": _parameters, "models": _models, "curve": _curve, "power": _power}
-    for analysis in result.study.analyses:
+    for analysis in result.plan.analyses:
         sections[analysis](page, result)
     return page
 
@@ -44,16 +43,16 @@ def matrix_figure(table: pd.DataFrame, kind: str, panels: dict[str, str]) -> Fig
     return figure
 
 
-def _parameters(page: Page, result: "Recovery") -> None:
-    study = result.study
+def _parameters(page: Page, result: Recovery) -> None:
+    plan = result.plan
     page.heading("Parameter recovery").text(f"Each model was fitted to its own {_cohorts(result)}.")
-    estimates, correlations = (t[t["model"] == study.focus] for t in (result.estimates, result.correlations))
+    estimates, correlations = (t[t["model"] == plan.focus] for t in (result.estimates, result.correlations))
     for (where, own), (_, matrix) in zip(
         _levels(result, estimates), _levels(result, correlations), strict=True
     ):
         page.figure(
             _scatter(own),
-            f"{study.focus}{where}: estimated against true values, and the line where they are equal. "
+            f"{plan.focus}{where}: estimated against true values, and the line where they are equal. "
             f"Up to {MOST_POINTS:,} people are shown, and the axes leave out the most extreme 1%.",
         )
         side = 2.4 + 0.42 * own["parameter"].nunique()
@@ -62,7 +61,7 @@ def _parameters(page: Page, result: "Recovery") -> None:
         axis.set(xlabel="Estimated", ylabel="True")
         page.figure(
             figure,
-            f"{study.focus}{where}: Pearson's r, averaged over cohorts. A value far from 0 off the diagonal "
+            f"{plan.focus}{where}: Pearson's r, averaged over cohorts. A value far from 0 off the diagonal "
             "means that one parameter is mistaken for another.",
         )
     page.table(
@@ -72,7 +71,7 @@ def _parameters(page: Page, result: "Recovery") -> None:
     )
 
 
-def _models(page: Page, result: "Recovery") -> None:
+def _models(page: Page, result: Recovery) -> None:
     page.heading("Model identifiability").text(
         f"Every model was fitted to each model's {_cohorts(result)}. "
         "The winner of a cohort has the highest exceedance probability."
@@ -93,9 +92,9 @@ def _models(page: Page, result: "Recovery") -> None:
         page.figure(matrix_figure(own, "family", panels), f"Families of models{where}.")
 
 
-def _curve(page: Page, result: "Recovery") -> None:
-    study = result.study
-    figure, (axis, *others) = _grid(len(result.optima), sharey=True)
+def _curve(page: Page, result: Recovery) -> None:
+    plan = result.plan
+    figure, (axis, *others) = panel_grid(len(result.optima), 5, (2.6, 3.0), sharey=True)
     axis.set_ylabel("Mean score")
     for panel, (_, best) in zip([axis, *others], result.optima.iterrows(), strict=True):
         own = result.curve[result.curve["parameter"] == best["parameter"]]
@@ -106,20 +105,20 @@ def _curve(page: Page, result: "Recovery") -> None:
         panel.set_xlabel(plain(best["parameter"]))
     page.heading("Optimal learning rate").figure(
         figure,
-        f"Mean {study.score} (± standard error) of {study.players:,} players of {study.focus}. The orange "
+        f"Mean {plan.score} (± standard error) of {plan.players:,} players of {plan.focus}. The orange "
         "line and band are the peak of the smoothed curve and its 95% interval.",
     ).table(result.optima)
 
 
-def _power(page: Page, result: "Recovery") -> None:
-    study = result.study
+def _power(page: Page, result: Recovery) -> None:
+    plan = result.plan
     page.heading("Power").text(
-        f"The share of simulated experiments in which a two-sided test of the estimates of {study.focus} "
+        f"The share of simulated experiments in which a two-sided test of the estimates of {plan.focus} "
         f"finds the effect, at a false-positive rate of {LEVEL:.0%}."
     )
     for where, level in _levels(result, result.power):
-        figure, panels = _grid(len(study.effects), width=4.5, sharey=True)
-        for panel, effect in zip(panels, study.effects, strict=True):
+        figure, panels = panel_grid(len(plan.effects), 3, (4.5, 3.0), sharey=True)
+        for panel, effect in zip(panels, plan.effects, strict=True):
             rows = level[level["effect"] == effect.name]
             for name, own in rows.groupby("parameter", sort=False):
                 panel.errorbar(own["people"], own["power"], own["se"], marker="o", ms=3, label=plain(name))
@@ -129,13 +128,13 @@ def _power(page: Page, result: "Recovery") -> None:
             panel.set(title=plain(f"{effect.name} = {effect.size:g}"), xlabel="People in all", ylim=(0, 1.02))
             panel.legend(frameon=False, fontsize=8)
         panels[0].set_ylabel("Power")
-        tests = " ".join(f"{effect.name}: {effect.test}." for effect in study.effects)
+        tests = " ".join(f"{effect.name}: {effect.test}." for effect in plan.effects)
         page.figure(figure, f"Power{where}. {tests} The dashed line is the same test of the true values.")
     page.table(result.readable_sample_sizes(), f"People needed for {WANTED:.0%} power.")
 
 
 def _scatter(estimates: pd.DataFrame) -> Figure:
-    figure, panels = _grid(estimates["parameter"].nunique())
+    figure, panels = panel_grid(estimates["parameter"].nunique(), 5, (2.6, 3.0))
     for panel, (name, own) in zip(panels, estimates.groupby("parameter", sort=False), strict=True):
         shown = own.head(MOST_POINTS)
         low, high = np.quantile(shown[["true", "estimate"]], [0.005, 0.995])
@@ -145,12 +144,6 @@ def _scatter(estimates: pd.DataFrame) -> Figure:
         panel.set(title=plain(name), xlabel="True", xlim=ends, ylim=ends, aspect="equal")
     panels[0].set_ylabel("Estimated")
     return figure
-
-
-def _grid(count: int, width: float = 2.6, **sharing: Any) -> tuple[Figure, Any]:
-    rows = -(-count // int(13.5 // width))
-    columns = -(-count // rows)
-    return new_figure(rows, columns, (max(4.0, width * columns), 3.0 * rows), count, **sharing)
 
 
 def _square(table: pd.DataFrame, rows: str, columns: str, values: str) -> pd.DataFrame:
@@ -172,7 +165,7 @@ def _heat_map(axis: Any, matrix: pd.DataFrame, colours: str, lowest: float) -> N
             axis.text(column, row, text, ha="center", va="center", fontsize=8, color=colour, in_layout=False)
 
 
-def _levels(result: "Recovery", table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+def _levels(result: Recovery, table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """The rows of each level that is fitted apart, with words for a caption."""
     if len(table) and result.apart:
         for level, own in table.groupby(result.apart, sort=False):
@@ -181,6 +174,6 @@ def _levels(result: "Recovery", table: pd.DataFrame) -> Iterator[tuple[str, pd.D
         yield "", table
 
 
-def _cohorts(result: "Recovery") -> str:
-    study = result.study
-    return f"{study.repeats} cohort{'s' * (study.repeats > 1)} of {study.subjects} people"
+def _cohorts(result: Recovery) -> str:
+    plan = result.plan
+    return f"{plan.repeats} cohort{'s' * (plan.repeats > 1)} of {plan.subjects} people"

@@ -1,25 +1,18 @@
 """The tables of a finished study."""
 
 from collections.abc import Mapping
-from functools import cached_property, partial
+from functools import cached_property
 
 import pandas as pd
 
-from ...protocols.tsv import write_table
 from ..models import layout_of
 from .accuracy import GOOD_R, parameter_recovery
 from .confusion import confusion_table, mistakes
 from .curve import curves
-from .folder import Folder
 from .jobs import Part
+from .plan import Job, RecoveryPlan
 from .power import LEVEL, WANTED, power_table, sample_sizes
-from .study import Job, Study
 
-TABLES = (
-    *("parameters", "correlations", "estimates", "confusion", "family_confusion", "selections"),
-    *("curve", "optima", "power", "sample_sizes", "fits"),
-)
-FILES = (*(f"{name}.tsv" for name in TABLES), "report.html")
 LOWEST_COVERAGE = 0.85
 
 
@@ -42,9 +35,9 @@ class Recovery:
         What the fits took, by fitted model.
     """
 
-    def __init__(self, study: Study, parts: Mapping[Job, Part], notes: list[str]) -> None:
-        self.study, self.notes, self._parts = study, notes, parts
-        self.protocol, self.models = study.cargo.unpack()
+    def __init__(self, plan: RecoveryPlan, parts: Mapping[Job, Part], notes: list[str]) -> None:
+        self.plan, self.notes, self._parts = plan, notes, parts
+        self.protocol, self.models = plan.serialised.unpack()
         self.apart = list(layout_of(self.protocol).apart)
         empty = pd.DataFrame()
         self.parameters = self.correlations = self.estimates = self.confusion = self.selections = empty
@@ -54,15 +47,15 @@ class Recovery:
         if len(self.fits):
             seconds = self.fits.pop("cpu_seconds").groupby(self.fits["fitted_model"], sort=False).sum()
             self.cpu_seconds = {str(name): total for name, total in seconds.items()}
-        if "parameters" in study.analyses:
+        if "parameters" in plan.analyses:
             self.estimates = self._stack("estimates", recovery=True)
             self.parameters, self.correlations = parameter_recovery(self.estimates, self.apart)
-        if "models" in study.analyses:
+        if "models" in plan.analyses:
             self._compare()
-        if "curve" in study.analyses:
-            self.curve, self.optima = curves(self._stack("scores"), self.models[study.focus])
-        if "power" in study.analyses:
-            self.power = power_table(study, self._stack("estimates", recovery=False), self.apart)
+        if "curve" in plan.analyses:
+            self.curve, self.optima = curves(self._stack("scores"), self.models[plan.focus])
+        if "power" in plan.analyses:
+            self.power = power_table(plan, self._stack("estimates", recovery=False), self.apart)
             self.sample_sizes = sample_sizes(self.power, self.apart)
         del self._parts
 
@@ -106,37 +99,29 @@ class Recovery:
 
     def summary(self) -> str:
         """The main results, the notes and the warnings, as plain text."""
-        study, lines = self.study, []
+        plan, lines = self.plan, []
 
         def add(title: str, table: pd.DataFrame) -> None:
             shown = table.drop(columns="model", errors="ignore")
             lines.extend(["", title, shown.to_string(index=False, float_format="{:.2f}".format)])
 
         if len(self.parameters):
-            own = self.parameters[self.parameters["model"] == study.focus]
-            add(f"Recovery of {study.focus}:", own[[*self.apart, "parameter", "r", "bias", "coverage"]])
+            own = self.parameters[self.parameters["model"] == plan.focus]
+            add(f"Recovery of {plan.focus}:", own[[*self.apart, "parameter", "r", "bias", "coverage"]])
         if len(self.confusion):
             right = self.confusion[self.confusion["true_model"] == self.confusion["fitted_model"]]
             add("How often the true model wins:", right[[*self.apart, "true_model", "wins", "cohorts"]])
         if len(self.optima):
-            add(f"Where {study.focus} has the highest mean {study.score}:", self.optima)
+            add(f"Where {plan.focus} has the highest mean {plan.score}:", self.optima)
         if len(self.power):
             add(f"People needed for {WANTED:.0%} power:", self.readable_sample_sizes())
         warnings = [f"Warning: {text}" for text in self.warnings]
         return "\n".join([*self.notes, *lines, *[""] * bool(warnings), *warnings])
 
     def readable_sample_sizes(self) -> pd.DataFrame:
-        smallest, largest = min(self.study.sizes), max(self.study.sizes)
+        smallest, largest = min(self.plan.sizes), max(self.plan.sizes)
         people = self.sample_sizes["people"].astype("string").replace(str(smallest), f"{smallest} or fewer")
         return self.sample_sizes.assign(people=people.fillna(f"over {largest}"))
-
-    def write(self, folder: Folder) -> None:
-        from .report import recovery_report
-
-        for name in TABLES:
-            if len(table := getattr(self, name)):
-                folder.publish(f"{name}.tsv", partial(write_table, table=table.assign(simulated=1)))
-        folder.publish("report.html", lambda path: recovery_report(self).write(path))
 
     def __repr__(self) -> str:
         return f"<recovery study of {', '.join(self.models)} on {self.protocol.name}>"

@@ -11,23 +11,23 @@ import joblib
 import psutil  # type: ignore[import-untyped]
 
 from ...protocols.errors import InputError
-from ..extras import require
+from ..common.extras import require
 from .jobs import Part, run_job
-from .study import Job, Study
+from .plan import Job, RecoveryPlan
 
 Finished = Generator[tuple[Job, Part], None, None]
 CONNECT_SECONDS = 10
 
 
-def on_cores(study: Study, jobs: Sequence[Job], workers: int | None) -> Finished:
+def on_cores(plan: RecoveryPlan, jobs: Sequence[Job], workers: int | None) -> Finished:
     count = min(workers or joblib.cpu_count(), len(jobs))
     parallel = joblib.Parallel(
         count, return_as="generator_unordered", batch_size=1, initializer=_follow, initargs=(os.getpid(),)
     )
-    yield from parallel(joblib.delayed(_run)(study, job) for job in jobs)
+    yield from parallel(joblib.delayed(_run)(plan, job) for job in jobs)
 
 
-def on_cluster(study: Study, jobs: Sequence[Job], scheduler: str) -> Finished:
+def on_cluster(plan: RecoveryPlan, jobs: Sequence[Job], scheduler: str) -> Finished:
     distributed = require("distributed", "cluster")
     try:
         client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -35,12 +35,12 @@ def on_cluster(study: Study, jobs: Sequence[Job], scheduler: str) -> Finished:
         raise InputError(f"--scheduler: no Dask scheduler answers at {scheduler!r} ({error})") from None
     with client:
         pending = distributed.as_completed(loop=client.loop, with_results=True)
-        pending.update([client.submit(_run, study, job, pure=False) for job in jobs])
+        pending.update([client.submit(_run, plan, job, pure=False) for job in jobs])
         yield from (result for _, result in pending)
 
 
-def _run(study: Study, job: Job) -> tuple[Job, Part]:
-    return job, run_job(study, job)
+def _run(plan: RecoveryPlan, job: Job) -> tuple[Job, Part]:
+    return job, run_job(plan, job)
 
 
 def _follow(parent: int) -> None:

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#F0E442")
 GREY = "#b4bcc4"
 CRITERIA = {"bic_int": "integrated BIC", "bic": "BIC"}
-MOST_OFFERS = 12
 
 
 def new_figure(
@@ -41,13 +40,6 @@ def stretch_middles(trials: "pd.Series[int]", width: int) -> "pd.Series[float]":
     return (trials - 1) // width * width + (width + 1) / 2
 
 
-def binned_offers(offers: "pd.Series[float]") -> "pd.Series[float]":
-    """Few enough sizes for an axis: each offer, or else its bin's mean."""
-    if offers.nunique() <= MOST_OFFERS:
-        return offers
-    return offers.groupby(pd.cut(offers, MOST_OFFERS, labels=False)).transform("mean")
-
-
 def draw_people(panel: Axes, place: int, values: "pd.Series[float]", colour: str, error: object) -> None:
     offsets = np.random.default_rng(0).uniform(-0.25, 0.25, len(values))
     panel.scatter(place + offsets, values, s=np.clip(900 / len(values), 2, 16), color=colour, alpha=0.6, lw=0)
@@ -62,3 +54,13 @@ def draw_comparison(left: Axes, right: Axes, models: pd.DataFrame, best: "pd.Ser
     left.set(xlim=(0, 1), ylim=(len(models) - 0.4, -0.6), xlabel="Protected exceedance probability")
     right.barh(names, models[criterion] - models[criterion].min(), color=colours)
     right.set(xlabel=f"Excess over the lowest {CRITERIA[criterion]}")
+
+
+def panel_grid(
+    count: int, most_across: int = 4, panel: tuple[float | None, float] = (None, 3.0), **sharing: Any
+) -> tuple[Figure, Any]:
+    """`count` panels in rows of even length. `panel` is one's size; with no width they fill the page's."""
+    down = max(1, -(-count // most_across))
+    across = max(1, -(-count // down))
+    width = 9.0 if panel[0] is None else max(4.0, panel[0] * across)
+    return new_figure(down, across, (width, panel[1] * down), count, **sharing)

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ..messages import Pulses
+from ..messages import PulseSchedule
 
 Report = Callable[[tuple[Any, ...]], None]
 FIRST_PULSE = 1.0  # seconds after the task begins to wait
@@ -52,7 +52,7 @@ class Script:
         self._emulators, self._faults = emulators, faults
         self._superseded = threading.Event()
 
-    def start(self, start: float, pulses: Pulses | None) -> None:
+    def start(self, start: float, pulses: PulseSchedule | None) -> None:
         self._superseded.set()
         self._superseded = stop = threading.Event()
         for name, times in self._faults.items():

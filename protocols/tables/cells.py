@@ -103,3 +103,12 @@ def changes(*keys: NDArray[Any]) -> Mask:
 
 def _natural(name: str) -> tuple[list[str], str]:
     return [part.zfill(30) if part.isdigit() else part for part in re.split(r"(\d+)", name.lower())], name
+
+
+def names_of(labels: pd.DataFrame, most: int = 8) -> str:
+    """Units in a sentence: "sub-01 (session 2), sub-04 (session 1)"."""
+    names = []
+    for person, *rest in labels.drop_duplicates().itertuples(index=False):
+        detail = ", ".join(f"{key} {value}" for key, value in zip(labels.columns[1:], rest, strict=True))
+        names.append(f"{person} ({detail})" if detail else str(person))
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

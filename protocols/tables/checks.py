@@ -22,9 +22,8 @@ MISS_WORDS = (
     ".", "?", "-9", "-99", "-999", "999", "9999", "#value!", "#ref!",
 )  # fmt: skip
 USUAL_SHARE = 0.95
-SIDES = ("left", "right", "choice")
 
-Values = Labels | NDArray[np.float64]
+Cells = Labels | NDArray[np.float64]
 
 
 def check_table(
@@ -60,7 +59,9 @@ def check_table(
             cells = _blanked(cells, missed)
         _check_column(table, column, cells, missed, starts)
         typed[name] = cells.text() if isinstance(cells, Labels) else cells
-    _check_rows(table, values, protocol)
+    arrays = {name: _as_array(cells) for name, cells in values.items()}
+    for wrong, explain in protocol.impossible_rows(arrays):
+        refuse(table, wrong, explain)
     if RESPONSE_TIME.name in typed:
         _check_seconds(table, typed[RESPONSE_TIME.name])
     further = {name: table[name].array for name in table.columns if name not in (*typed, *PEOPLE)}
@@ -107,22 +108,26 @@ def _refuse_duplicates(table: pd.DataFrame, keys: dict[str, Any], new: Mask) -> 
     )
 
 
-def _values(table: pd.DataFrame, column: Column) -> Values:
+def _values(table: pd.DataFrame, column: Column) -> Cells:
     return numbers(table, column.name) if column.kind == "number" else Labels.of(table[column.name], label)
 
 
-def _empty(cells: Values) -> Mask:
+def _as_array(cells: Cells) -> NDArray[Any]:
+    return np.array([*cells.names, ""], object)[cells.codes] if isinstance(cells, Labels) else cells
+
+
+def _empty(cells: Cells) -> Mask:
     empty: Mask = cells.codes < 0 if isinstance(cells, Labels) else np.isnan(cells)
     return empty
 
 
-def _blanked(cells: Values, rows: Mask) -> Values:
+def _blanked(cells: Cells, rows: Mask) -> Cells:
     if isinstance(cells, Labels):
         return Labels(np.where(rows, -1, cells.codes), cells.names)
     return np.where(rows, np.nan, cells)
 
 
-def _check_column(table: pd.DataFrame, column: Column, cells: Values, missed: Mask, starts: Mask) -> None:
+def _check_column(table: pd.DataFrame, column: Column, cells: Cells, missed: Mask, starts: Mask) -> None:
     name, empty = column.name, _empty(cells)
 
     def shown(row: int) -> str:
@@ -182,27 +187,6 @@ def _check_choices(
             lambda row: (
                 f"{name} {choices[row]!r} makes {len(codes)} options in one block ({found}), and the "
                 f"task has {options}; correct it, or set `options` or `missing` in a column file (--columns)"
-            ),
-        )
-
-
-def _check_rows(table: pd.DataFrame, values: dict[str, Any], protocol: Protocol) -> None:
-    """Cells that are possible one by one and not together."""
-    if set(SIDES) <= values.keys():
-        left, right, choice = (np.array([*values[name].names, ""])[values[name].codes] for name in SIDES)
-        unseen = (choice != "") & (choice != left) & (choice != right)
-        refuse(
-            table, unseen, lambda row: f"choice '{choice[row]}' is neither '{left[row]}' nor '{right[row]}'"
-        )
-    if "offer" in values and hasattr(protocol, "stake"):
-        offers = values["offer"]
-        stakes = values.get("stake", np.full(len(offers), protocol.stake))
-        refuse(
-            table,
-            offers > stakes,
-            lambda row: (
-                f"an offer of {offers[row]:g} cannot come from a stake of {stakes[row]:g}; "
-                "give the table a stake column, or set stake under [fixed] in a column file (--columns)"
             ),
         )
 

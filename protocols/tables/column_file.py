@@ -34,7 +34,7 @@ def _distinct_fields(pattern: str) -> str:
 Name = Annotated[str, AfterValidator(column_name)]
 Value = Annotated[str, BeforeValidator(_cell)]
 Names = Annotated[list[Name], BeforeValidator(_as_list), Field(min_length=1)]
-Values = Annotated[list[Value], BeforeValidator(_as_list)]
+ValueList = Annotated[list[Value], BeforeValidator(_as_list)]
 
 
 class ColumnFile(Settings):
@@ -43,15 +43,15 @@ class ColumnFile(Settings):
     protocol: str | None = None
     options: Annotated[int, Field(ge=2, le=100)] | None = None
     files: Annotated[str, AfterValidator(_distinct_fields)] | None = None
-    missing: Values = Field(default_factory=list)
-    keep: dict[Name, Values] = Field(default_factory=dict)
-    drop: dict[Name, Values] = Field(default_factory=dict)
+    missing: ValueList = Field(default_factory=list)
+    keep: dict[Name, ValueList] = Field(default_factory=dict)
+    drop: dict[Name, ValueList] = Field(default_factory=dict)
     columns: dict[Name, Names] = Field(default_factory=dict)
     fixed: dict[Name, Value] = Field(default_factory=dict)
     lookup: dict[Name, dict[Value, Name]] = Field(default_factory=dict)
     values: dict[Name, dict[Value, Value]] = Field(default_factory=dict)
     scale: dict[Name, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
-    shared_ids: Values = Field(default_factory=list)
+    shared_ids: ValueList = Field(default_factory=list)
     new_block_when: Names | None = None
     trials_per_block: Annotated[int, Field(ge=1, le=10**6)] | None = None
     count_trials: bool = False

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ..catalogue import built_in_protocols, load_protocol
-from ..dataset import is_dataset, read_dataset
 from ..errors import InputError
 from ..protocol import Protocol
 from .cells import Labels, numbers, refuse
 from .checks import COUNTERS, check_table
 from .column_file import ColumnFile, load_column_file
+from .dataset import is_dataset, read_dataset
 from .files import nearest, read_files, stack
 from .sheet import column_names
 from .translate import merge_rows, translate

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...hardware.inputs import Input
-from ...protocols.log import TrialKey
+from ...protocols.log.reader import TrialKey
 from ...protocols.trials import Trial
 from .presses import AUTOPILOT
 from .steps import Phase
@@ -23,8 +23,10 @@ class Autopilot:
         The label to choose in each trial, or None to miss it. Other trials, such as practice, go by chance.
     """
 
-    def __init__(self, choices: Mapping[TrialKey, str | None], random: np.random.Generator) -> None:
-        self._choices, self._random = choices, random
+    def __init__(
+        self, choices: Mapping[TrialKey, str | None], decision_phase: str, random: np.random.Generator
+    ) -> None:
+        self._choices, self._decision_phase, self._random = choices, decision_phase, random
         self._presses: deque[Input] = deque()
 
     @property
@@ -33,7 +35,7 @@ class Autopilot:
 
     def see(self, phase: Phase, trial: Trial | None, onset: float, end: float) -> None:
         roles, delay = phase.autopilot if phase.autopilot is not None else phase.accepts[-1:], READING_SECONDS
-        if trial and phase.name == "choice" and phase.accepts and phase.autopilot is None:
+        if trial and phase.name == self._decision_phase and phase.accepts and phase.autopilot is None:
             chance = trial.labels[self._random.integers(len(trial.labels))]
             label = self._choices.get((trial.block, trial.trial), chance)
             roles = () if label is None else (phase.accepts[trial.labels.index(label)],)

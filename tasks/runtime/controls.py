@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...hardware.inputs import NOTE_KEYS, Input
-from ...protocols.log_writer import LogWriter
+from ...protocols.log.writer import LogWriter
 
 CONFIRM_SECONDS = 3.0
 BOUNCE_SECONDS = 0.04

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from ...hardware.clock import Clock
 from ...hardware.inputs import Input
-from ...protocols.log_writer import LogWriter
+from ...protocols.log.writer import LogWriter
 from ...protocols.timing import Slot
 from ...protocols.trials import Trial
 from ...stimuli.screen import Animation, Item, Screen
 from .autopilot import Autopilot
 from .controls import Aborted, Controls
-from .parts import Display, Inputs
+from .interfaces import Display, Inputs
 from .presses import PressJudge
 from .scanner_start import ScannerStart
 from .signals import Signals

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ...hardware.inputs import Input
-from ...protocols.log_writer import LogWriter
+from ...protocols.log.writer import LogWriter
 from .steps import Response
 
 AUTOPILOT = "autopilot"

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from ...hardware.rig import PRESETS, Rig
 from ...protocols.errors import InputError
-from ...protocols.settings import Shelf, one_of, validate
+from ...protocols.settings import Presets, one_of, validate
 from ...protocols.tsv import create
 
-RIGS = Shelf(PRESETS, "rig")
+RIGS = Presets(PRESETS, "rig")
 
 
 def load_rig(source: str | Path | Rig) -> Rig:

@@ -3,7 +3,7 @@
 from ...hardware.inputs import Input
 from ...hardware.rig import Scanner
 from ...hardware.scanner import PulseTrain
-from ...protocols.log_writer import LogWriter
+from ...protocols.log.writer import LogWriter
 
 # A scanner left running from the run before stops within this; one that goes on was started early.
 LEFTOVER_SECONDS = 10.0

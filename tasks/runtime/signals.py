@@ -1,11 +1,11 @@
 """What other equipment is told at a flip: event markers, the sync pattern and the photodiode patch."""
 
 from ...hardware.rig import Rig
-from ...protocols.log_writer import LogWriter
+from ...protocols.log.sync import sync_gaps
+from ...protocols.log.writer import LogWriter
 from ...protocols.protocol import Protocol
-from ...protocols.sync import sync_gaps
 from ...protocols.timing import Timing
-from .parts import Inputs
+from .interfaces import Inputs
 
 RUNTIME_PHASES = (
     "other",

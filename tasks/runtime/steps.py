@@ -14,7 +14,7 @@ class Phase(NamedTuple):
     Attributes
     ----------
     name
-        The events' `trial_type`. In a trial's `choice`, `accepts` follows the order of the options.
+        The events' `trial_type`. In the decision phase, `accepts` follows the order of the options.
     slot
         The trial's slot for this phase, or seconds, or None to wait for a press.
     accepts

@@ -8,7 +8,7 @@ from ...protocols.protocol import Protocol
 from ...protocols.trials import Cell, Row, Trial
 from ...stimuli.layouts import message
 from ...stimuli.screen import PictureSet, Screen
-from .sitting import Sitting
+from .plan import RunPlan
 from .steps import Phase, Phases, Slots
 
 if TYPE_CHECKING:
@@ -37,10 +37,10 @@ class Task(Generic[Rules]):
 
     roles: tuple[str, ...] = PAIR_ROLES
 
-    def __init__(self, protocol: Rules, sitting: Sitting, buttons: Mapping[str, str]) -> None:
-        self.protocol, self.sitting, self.participant = protocol, sitting, sitting.participant
-        self.rows: list[Row] = list(sitting.rows)
-        self.memory: dict[str, Any] = dict(sitting.memory)
+    def __init__(self, protocol: Rules, plan: RunPlan, buttons: Mapping[str, str]) -> None:
+        self.protocol, self.plan, self.participant = protocol, plan, plan.participant
+        self.rows: list[Row] = list(plan.rows)
+        self.memory: dict[str, Any] = dict(plan.memory)
         self.picture_sets: list[PictureSet] = []
         self._buttons = {role: protocol.text.buttons.get(name, name) for role, name in buttons.items()}
         self.set_up()
@@ -70,7 +70,7 @@ class Task(Generic[Rules]):
 
     def seconds(self, phase: str) -> float | None:
         """The length of a phase that is in no trial's plan, such as the notice after a miss."""
-        duration = self.protocol.timing[self.sitting.mode].of(phase)
+        duration = self.protocol.timing[self.plan.mode].of(phase)
         return duration.mean if duration else None
 
     def say(self, text: str, **values: object) -> str:
@@ -109,7 +109,7 @@ class Task(Generic[Rules]):
         renewed
             Whether a repeated run gets new ones, since the participant has learned the old.
         """
-        take = self.sitting.take if renewed else 1
+        take = self.plan.take if renewed else 1
         seed = int(self.participant.random("pictures", folder or "", take).integers(2**31))
 
         def make() -> Sequence["Image"]:

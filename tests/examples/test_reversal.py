@@ -3,12 +3,11 @@
 import json
 import re
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 from live import LiveRoom
-from support import SOCIOLAB
+from support import ROOT, SOCIOLAB
 from virtual import SCANNER, play, protocol_with, rig_with
 
 from sociolab.analysis import fit, simulate
@@ -17,9 +16,9 @@ from sociolab.protocols.catalogue import load_protocol
 from sociolab.protocols.errors import InputError
 from sociolab.protocols.participant import Participant
 from sociolab.protocols.tables import read_trials
-from sociolab.tasks.runtime.director import Limits
+from sociolab.tasks.runtime.runner import Limits
 
-REVERSAL = Path(__file__).resolve().parents[2] / "examples" / "reversal.toml"
+REVERSAL = ROOT / "examples" / "reversal.toml"
 SCRIPT = REVERSAL.with_suffix(".py")
 
 

@@ -7,8 +7,8 @@ from support import sociolab
 
 from sociolab.hardware.inputs import Input
 from sociolab.hardware.rig import Scanner
-from sociolab.tasks.runtime.check import check_rig
-from sociolab.tasks.runtime.check_findings import check_disk, diagnose
+from sociolab.tasks.operator.rig_check import check_rig
+from sociolab.tasks.operator.rig_findings import check_disk, diagnose
 
 NO_SCREEN = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
 

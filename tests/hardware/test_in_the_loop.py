@@ -7,7 +7,7 @@ from virtual import play, short_prosocial
 
 from sociolab.hardware.clock import RealClock
 from sociolab.hardware.devices import Devices
-from sociolab.tasks.runtime.director import Limits
+from sociolab.tasks.runtime.runner import Limits
 
 
 def test_a_participant_on_a_pad_that_is_unplugged_midway_finishes_and_every_marker_arrives(tmp_path):

@@ -5,9 +5,9 @@ from virtual import SCANNER, Room, play, rig_with
 
 from sociolab.hardware.rig import Scanner
 from sociolab.hardware.scanner import PulseTrain
+from sociolab.protocols.log.zero import correct_zero
 from sociolab.protocols.timing import volumes_for
-from sociolab.protocols.zero import correct_zero
-from sociolab.tasks.runtime.verdict import judge_run
+from sociolab.tasks.operator.verdict import judge_run
 
 
 def train_of(times, tr=2.0, **settings):

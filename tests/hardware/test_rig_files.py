@@ -1,8 +1,7 @@
 import re
-from pathlib import Path
 
 import pytest
-from support import sociolab
+from support import ROOT, sociolab
 
 from sociolab.hardware.rig import Rig
 from sociolab.hardware.tables import ROLES
@@ -138,7 +137,7 @@ def test_the_rig_command_lists_presets_and_starts_a_file_once(tmp_path):
 
 
 def test_every_rig_file_in_the_docs_loads(load):
-    docs = Path(__file__).resolve().parents[2] / "docs"
+    docs = ROOT / "docs"
     pages = [page.read_text(encoding="utf-8") for page in (docs / "rigs.md", *(docs / "rigs").glob("*.md"))]
     files = re.findall(r"```toml\n(.*?)```", "".join(pages), re.DOTALL)
     assert files

@@ -1,0 +1,1 @@
+"""Array types, optional libraries and progress bars, which every analysis may use."""

@@ -1,1 +1,0 @@
-"""The analyses of the papers that the paradigms come from."""

@@ -1,0 +1,1 @@
+"""Each built-in paradigm's models, measures, figures, published analyses and GLM files."""

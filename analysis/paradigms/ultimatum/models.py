@@ -1,0 +1,144 @@
+"""Inequity aversion and norm learning in the ultimatum game.
+
+Amounts are shares of the stake, so parameters mean the same in any currency. Trial-wise values are money.
+"""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ....protocols.errors import InputError
+from ...models import Array, Layout, Model, Parameter, Positive, Rate, Step, Values
+
+LAYOUT = Layout(labels=(0, 1))
+EQUAL_SPLIT = 0.5
+BETA = Positive(typical=(4.0, 25.0), meaning="Inverse temperature: higher is more consistent")
+_OFFERS: WeakKeyDictionary[Step, tuple[Array, Array]] = WeakKeyDictionary()  # a fit revisits each step often
+
+
+def share_and_stake(trial: Step) -> tuple[Array, Array]:
+    if trial not in _OFFERS:
+        stake = _stake_of(trial)
+        _OFFERS[trial] = trial["offer"] / stake, stake
+    return _OFFERS[trial]
+
+
+def _stake_of(trial: Step) -> Array:
+    """The table's `stake`, or the protocol's where it has no such column."""
+    stake = trial["stake"] if "stake" in trial else np.full(trial.shape[1], trial.protocol.stake)
+    if (impossible := (trial["offer"] > stake) | (stake <= 0)).any():
+        row = impossible.argmax()
+        raise InputError(
+            f"an offer of {trial['offer'][row]:g} cannot come from a stake of {stake[row]:g}: "
+            "give the table a stake column, or set stake in a protocol file"
+        )
+    return stake
+
+
+class History(NamedTuple):
+    """What one partner has offered so far."""
+
+    norm: Array
+    last_offer: Array | float
+    offers: int
+
+
+class Responder(Model):
+    """Accepts an offer with a probability that rises with its utility."""
+
+    resets = ("partner",)
+    learns_from_misses = True  # the offer was on screen, so it has its values and moves a norm
+
+    def utility(self, history: History, p: Values, trial: Step) -> Array:
+        raise NotImplementedError
+
+    def next_norm(self, history: History, p: Values, trial: Step) -> Array:
+        return history.norm
+
+    def start(self, p: Values, trial: Step) -> History:
+        return History(np.full(trial.shape, EQUAL_SPLIT), np.nan, 0)
+
+    def choose(self, history: History, p: Values, trial: Step) -> tuple[float, Array]:
+        utility = self.utility(history, p, trial)
+        if trial.recording:
+            _, stake = share_and_stake(trial)
+            trial.record(utility=utility * stake, offer_difference=trial["offer"] - history.last_offer)
+        return 0.0, p.beta * utility
+
+    def update(self, history: History, p: Values, trial: Step) -> History:
+        return History(self.next_norm(history, p, trial), trial["offer"], history.offers + 1)
+
+
+class FehrSchmidt(Responder):
+    """An offer is worth its amount, less `envy` times what the proposer would get beyond it."""
+
+    family = "inequity"
+
+    def utility(self, history: History, p: Values, trial: Step) -> Array:
+        share, stake = share_and_stake(trial)
+        inequity = np.maximum(1 - 2 * share, 0)
+        if trial.recording:
+            trial.record(inequity=inequity * stake)
+        utility: Array = share - p.envy * inequity
+        return utility
+
+
+class NormLearner(Responder):
+    """An offer is worth its amount, less `envy` times its shortfall from a norm that follows the offers.
+
+    Each partner has a norm of its own, which starts at an equal split.
+    """
+
+    family = "norm"
+
+    def rate(self, p: Values, seen: int) -> Array:
+        raise NotImplementedError
+
+    def utility(self, history: History, p: Values, trial: Step) -> Array:
+        share, stake = share_and_stake(trial)
+        error = share - history.norm
+        if trial.recording:
+            trial.record(norm=history.norm * stake, norm_prediction_error=error * stake)
+        utility: Array = share + p.envy * np.minimum(error, 0)
+        return utility
+
+    def next_norm(self, history: History, p: Values, trial: Step) -> Array:
+        share, _ = share_and_stake(trial)
+        return history.norm + self.rate(p, history.offers) * (share - history.norm)
+
+
+class NormRW(NormLearner):
+    """The delta rule: recent offers weigh most."""
+
+    def rate(self, p: Values, seen: int) -> Array:
+        alpha: Array = p.alpha
+        return alpha
+
+
+class NormBayes(NormLearner):
+    """The posterior mean of normal offers, under a prior that is worth `prior_weight` offers."""
+
+    def rate(self, p: Values, seen: int) -> Array:
+        weight: Array = p.prior_weight
+        return 1 / (weight + seen + 1)
+
+
+def with_and_without_split(kind: type[Model], name: str, envy: Parameter, **others: Parameter) -> list[Model]:
+    split = envy.by("partner", human="envy_human", computer="envy_computer")
+    return [
+        kind(name, {"envy": envy, **others, "beta": BETA}),
+        kind(f"{name}-partner", {"envy": split, **others, "beta": BETA}),
+    ]
+
+
+NORM_ENVY = Positive(typical=(0.6, 6.0), meaning="Dislike of an offer below the norm")
+ENVY = Positive(typical=(0.12, 1.5), meaning="Dislike of getting less than the proposer")
+ALPHA = Rate(typical=(0.02, 0.5), meaning="Learning rate: how far each offer moves the norm")
+PRIOR_WEIGHT = Positive(typical=(1.0, 40.0), meaning="How many offers the norm of an equal split is worth")
+MODELS = [
+    *with_and_without_split(FehrSchmidt, "fehr-schmidt", ENVY),
+    *with_and_without_split(NormRW, "norm-rw", NORM_ENVY, alpha=ALPHA),
+    *with_and_without_split(NormBayes, "norm-bayes", NORM_ENVY, prior_weight=PRIOR_WEIGHT),
+]
+DEFAULT_MODEL = "norm-rw-partner"

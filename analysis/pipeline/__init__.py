@@ -1,0 +1,1 @@
+"""What `stats` does for any paradigm: the sample, exclusions, tables and their report."""

@@ -1,0 +1,161 @@
+"""Where recordings go in a BIDS data set, and writing their events and sidecars."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..trials import Column
+from ..tsv import create, write_rows
+from . import Log, read_log
+from .events import event_columns, event_rows
+from .reader import EmptyLogError, Event, decision_of
+
+BIDS_VERSION = "1.10.0"
+SIDECAR_KEY = "Sociolab"
+SIDECAR_FIELDS = (
+    "subject",
+    "session",
+    "task",
+    "mode",
+    "run",
+    "take",
+    "index",
+    "seed",
+    "simulated",
+    "markers",
+    "protocol",
+)
+README = """Recorded with sociolab.
+
+Each events file has one row for each phase of the task, and a sidecar that describes its columns.
+They are derived from the logs in sourcedata/, and `sociolab events` can rebuild them from there.
+"""
+
+
+def participant_folder(subject: str, session: str | None) -> Path:
+    return Path(f"sub-{subject}", *([f"ses-{session}"] if session else []))
+
+
+def log_folder(root: Path, subject: str, session: str | None) -> Path:
+    return root / "sourcedata" / participant_folder(subject, session)
+
+
+def stem(header: Event) -> str:
+    parts = participant_folder(header["subject"], header["session"]).parts
+    return "_".join([*parts, f"task-{header['task']}", f"run-{header['index']:02d}"])
+
+
+def events_path(root: Path, header: Event) -> Path:
+    datatype = "func" if header["mode"] == "fmri" else "beh"
+    return (
+        root
+        / participant_folder(header["subject"], header["session"])
+        / datatype
+        / f"{stem(header)}_events.tsv"
+    )
+
+
+def new_log_path(root: Path, header: Event) -> Path:
+    """A free name. An attempt that never reached its zero leaves its run number to the next."""
+    folder = log_folder(root, header["subject"], header["session"])
+    names = (f"{stem(header)}{f'_try-{n}' if n > 1 else ''}_log.jsonl" for n in count(1))
+    return next(folder / name for name in names if not (folder / name).exists())
+
+
+def root_of(log_path: Path) -> Path:
+    for folder in log_path.resolve().parents:
+        if folder.name == "sourcedata":
+            return folder.parent
+    raise InputError(f"{log_path} is not in a data set's sourcedata folder: name one with --out")
+
+
+def log_paths(root: Path) -> list[Path]:
+    # Names begin with sub-, which leaves out the ._ twins that macOS writes on a USB stick.
+    return sorted((root / "sourcedata").glob("sub-*/**/sub-*_log.jsonl"))
+
+
+def read_logs(paths: Iterable[Path]) -> Iterator[Log]:
+    for path in paths:
+        with suppress(EmptyLogError):
+            yield read_log(path)
+
+
+def describe_columns(columns: Iterable[Column]) -> dict[str, dict[str, Any]]:
+    return {
+        column.name: {
+            "Description": column.description,
+            **(
+                {"Levels": {str(level): text for level, text in column.levels.items()}}
+                if column.levels
+                else {}
+            ),
+        }
+        for column in columns
+    }
+
+
+def recording_summary(log: Log) -> dict[str, Any]:
+    """What a reader of the events needs to know about their recording."""
+    outcome = {"memory": log.memory, "status": log.status, "earnings": log.earnings}
+    decision = decision_of(log.header)._asdict()
+    return {**{name: log.header[name] for name in SIDECAR_FIELDS}, "decision": decision, **outcome}
+
+
+def write_events(log: Log, root: Path) -> Path | None:
+    """Write a log's events and sidecar, unless they exist or the run never began."""
+    path = events_path(root, log.header)
+    if log.zero is None or path.exists():
+        return None
+    start_dataset(root)
+    columns = event_columns(log)
+    software = {"SoftwareName": "sociolab", "SoftwareVersion": log.header["versions"]["sociolab"]}
+    sidecar = {
+        **columns,
+        "TaskName": log.header["task"],
+        "StimulusPresentation": software,
+        SIDECAR_KEY: recording_summary(log),
+    }
+    _publish(path.with_suffix(".json"), json.dumps(sidecar, indent=2, ensure_ascii=False))
+    draft = _draft_for(path)
+    write_rows(draft, list(columns), event_rows(log))
+    draft.rename(path)
+    return path
+
+
+def retire_events(log: Log, root: Path) -> None:
+    """Move a log's events beside the log, to make way for corrected ones."""
+    path = events_path(root, log.header)
+    for file in (path, path.with_suffix(".json")):
+        if file.exists():
+            places = (log.path.with_name(f"{file.stem}_superseded-{n}{file.suffix}") for n in count(1))
+            file.rename(next(place for place in places if not place.exists()))
+
+
+def start_dataset(root: Path) -> None:
+    description = {
+        "Name": root.resolve().name or "sociolab",
+        "BIDSVersion": BIDS_VERSION,
+        "DatasetType": "raw",
+    }
+    _publish(root / "dataset_description.json", json.dumps(description, indent=2))
+    if not any(root.glob("README*")):
+        _publish(root / "README", README)
+
+
+def _publish(path: Path, text: str) -> None:
+    if not path.exists():
+        draft = _draft_for(path)
+        with create(draft) as file:
+            file.write(text)
+        draft.rename(path)
+
+
+def _draft_for(path: Path) -> Path:
+    """A file gets its name only once it is whole, so a kill never leaves half of one to be read."""
+    draft = path.with_name(f".{path.name}.draft")
+    draft.unlink(missing_ok=True)
+    return draft

@@ -1,0 +1,94 @@
+"""Prosocial learning (Cutler et al. 2021): two symbols, played for oneself, another person or no one."""
+
+from itertools import permutations
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from ..learning import PHASES, LearningProtocol
+from ..paradigm import Paradigm
+from ..participant import Participant
+from ..protocol import Count, Probability, Text, Wording, exact_counts, fields
+from ..settings import Settings
+from ..timing import Duration, Timing, Timings, Window
+from ..trials import Column, Trial
+
+PARADIGM = Paradigm(
+    paper="Cutler et al. (2021)",
+    doi="10.1038/s41467-021-24576-w",
+    task="sociolab.tasks.prosocial",
+    models="sociolab.analysis.paradigms.prosocial.models",
+    figures="sociolab.analysis.paradigms.prosocial.figures",
+    analyses="sociolab.analysis.paradigms.prosocial.paper",
+    glm="prosocial",
+)
+RECIPIENTS: dict[str | int, str] = {"self": "The participant", "other": "Another person", "noone": "No one"}
+Page = Annotated[str, fields("other", "points")]
+
+
+class ProsocialTiming(Timing):
+    cue: Duration
+    choice: Window
+    highlight: Duration
+    delay: Duration
+    feedback: Duration
+    missed: Duration
+    interval: Duration
+
+
+class Recipients(Settings):
+    self: Wording
+    other: Wording
+    noone: Wording
+
+
+class ProsocialText(Text):
+    instructions: Annotated[list[Page], Field(min_length=1)]
+    recipients: Recipients
+    practice_label: Wording
+    play_for: Annotated[str, fields("recipient")]
+    outcome: Annotated[str, fields("points")]
+    earnings: Annotated[str, fields("other", "self_points", "other_points", "self_money", "other_money")]
+
+
+class Prosocial(LearningProtocol):
+    columns = (
+        Column("recipient", "Who receives the points", levels=RECIPIENTS, per_block=True),
+        Column("choice", "The chosen symbol; this task calls the better one high", present="answered"),
+        Column("outcome", "What the choice paid", "number", {1: "Points", 0: "Nothing"}, present="answered"),
+        Column("correct", "Whether the better symbol was chosen", "number", {1: "Yes", 0: "No"},
+               required=False, present="sometimes"),
+        Column("left", "The symbol on the left", required=False, present="sometimes"),
+    )  # fmt: skip
+
+    blocks_per_recipient: Annotated[Count, Field(le=20)]
+    reward_probability: Annotated[Probability, Field(ge=0.5)]
+    timing: Timings[ProsocialTiming]
+    text: ProsocialText
+
+    def practice_condition(self, random: np.random.Generator) -> str:
+        return "noone"
+
+    def conditions(self, participant: Participant) -> list[str]:
+        """Rounds of all three recipients, so that a run or early stop is balanced. The ID picks the first."""
+        rounds = list(permutations(map(str, RECIPIENTS)))
+        order = list(rounds[participant.number % len(rounds)])
+        random = participant.random("order")
+        for _ in range(self.blocks_per_recipient - 1):
+            allowed = [candidate for candidate in rounds if candidate[0] != order[-1]]
+            order += allowed[random.integers(len(allowed))]
+        return order
+
+    def block(self, block: int, condition: str, count: int, random: np.random.Generator) -> list[Trial]:
+        high_pays = exact_counts({1: self.reward_probability, 0: 1 - self.reward_probability}, count, random)
+        layouts = exact_counts({("high", "low"): 0.5, ("low", "high"): 0.5}, count, random)
+        trials = []
+        for number, (pays, layout) in enumerate(zip(high_pays, layouts, strict=True), start=1):
+            follows = {"high": {"outcome": pays, "correct": 1}, "low": {"outcome": 1 - pays, "correct": 0}}
+            conditions = {"recipient": condition, "left": layout[0]}
+            phases = ("cue", *PHASES) if number == 1 else PHASES
+            trials.append(
+                Trial(block, number, conditions, {label: follows[label] for label in layout}, phases)
+            )
+        return trials

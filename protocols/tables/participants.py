@@ -1,0 +1,108 @@
+"""Finding a participants table, and matching its rows to the trials' IDs."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..errors import InputError
+from . import read_sheet
+from .cells import Labels, names_of
+from .sheet import column_names
+
+ID = "participant_id"
+_FILE_NAMES = ("participants.tsv", "participants.csv", "participants.xlsx")
+
+
+def find_participants(data: Path) -> Path | None:
+    """Beside the data, or at the root of the BIDS data set that they are in."""
+    folder = data.absolute() if data.is_dir() else data.absolute().parent
+    roots = [above for above in folder.parents if (above / "dataset_description.json").is_file()]
+    paths = (place / name for place in (folder, *roots[:1]) for name in _FILE_NAMES)
+    return next((path for path in paths if path.is_file()), None)
+
+
+def listed(ids: Any) -> str:
+    return names_of(pd.DataFrame({ID: list(ids)}))
+
+
+def _key(name: str) -> str:
+    return name.lower().removeprefix("sub-")
+
+
+def read_participants(source: pd.DataFrame | Path, where: str, notes: list[str]) -> pd.DataFrame:
+    """Indexed by ID, in the file's order."""
+    if isinstance(source, pd.DataFrame):
+        table = source.reset_index(drop=source.index.name != ID or ID in source)
+        table = table.set_axis(column_names(list(table.columns), where), axis=1)
+    else:
+        table = read_sheet(source)
+        if ID not in table:
+            table = read_sheet(source, text=table.columns[:1].tolist())
+    column = ID if ID in table else table.columns[0]
+    if column != ID:
+        notes.append(f"{where} has no column {ID}, so its first column, {column}, is taken for the IDs.")
+    names = pd.Series(Labels.of(table[column]).text(), table.index)
+    if names.isna().any():
+        raise InputError(f"{where}, row {names.isna().idxmax()}: {column} is empty")
+    keys = names.map(_key)
+    if (repeated := keys.duplicated(keep=False)).any():
+        rows = keys.index[keys == keys[repeated].iloc[0]]
+        raise InputError(
+            f"{where}: an ID is on more than one row: {listed(names[repeated])} (first on rows {rows[0]} and "
+            f"{rows[1]}). Keep one row for each person; two people need two IDs"
+        )
+    return table.drop(columns=column).set_axis(pd.Index(names, name=ID))
+
+
+def match_ids(
+    table: pd.DataFrame, ids: "pd.Index[Any]", where: str, named: bool, warnings: list[str]
+) -> pd.DataFrame:
+    """The table's rows under the trials' IDs, still in the table's order."""
+    keys = ids.map(_key)
+    if keys.has_duplicates:
+        twins = listed(ids[keys.duplicated(keep=False)])
+        raise InputError(
+            f"the trials of {twins} would share a row of {where}; spell each person's ID one way"
+        )
+    table = _with_zeros_restored(table, keys, where, warnings)
+    theirs = table.index.map(_key)
+    without_row, without_trials = ids[~keys.isin(theirs)], table.index[~theirs.isin(keys)]
+    hint = ""
+    if set(map(_without_zeros, without_row)) & set(map(_without_zeros, without_trials)):
+        hint = " Some differ only in leading zeros, which count: 007 is not 7."
+    # Two ways of numbering can overlap by chance, and would give people each other's scores.
+    if len(without_row) == len(ids) or (len(without_row) > len(ids) / 2 and len(without_trials)):
+        problem = (
+            f"{where} has no row for {len(without_row):,} of the {len(ids):,} people with trials "
+            f"({listed(without_row)}); it lists {listed(without_trials) or 'nobody'}.{hint}"
+        )
+        if named:
+            raise InputError(problem)
+        warnings.append(f"{problem} It seems to number people differently, so it was not used.")
+        return pd.DataFrame(index=ids)
+    if len(without_row):
+        warnings.append(f"No row in {where}, so no trait or covariate: {listed(without_row)}.{hint}")
+    if len(without_trials):
+        warnings.append(f"In {where}, but with no trials: {listed(without_trials)}.")
+    table = table[theirs.isin(keys)].dropna(axis=1, how="all")
+    table = table.set_axis(ids[keys.get_indexer(table.index.map(_key))])
+    return table.reindex(table.index.append(without_row))
+
+
+def _with_zeros_restored(
+    table: pd.DataFrame, keys: "pd.Index[Any]", where: str, warnings: list[str]
+) -> pd.DataFrame:
+    """A spreadsheet turns 007 into 7. Undo that only if it gives every person a row of their own."""
+    full = {_without_zeros(key): key for key in keys}
+    plain_numbers = all(name.isdecimal() and name == _without_zeros(name) for name in table.index)
+    if not plain_numbers or len(full) < len(keys) or set(full) == set(keys) or set(full) - set(table.index):
+        return table
+    short, long = next((short, long) for short, long in full.items() if short != long)
+    warnings.append(f"The IDs in {where} lack their leading zeros: {short} is taken for {long}, and so on.")
+    return table.rename(index=full)
+
+
+def _without_zeros(name: str) -> str:
+    return re.sub(r"(?<!\d)0+(?=\d)", "", _key(name))

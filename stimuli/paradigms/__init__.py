@@ -1,0 +1,1 @@
+"""Each built-in paradigm's screens."""

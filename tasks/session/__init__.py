@@ -1,0 +1,1 @@
+"""Planning, locking, resuming and launching the runs of a session."""

@@ -1,0 +1,270 @@
+"""Putting one run together: devices, window, log and loop. Every part is closed whatever happens."""
+
+import platform
+import signal
+import sys
+import threading
+import traceback
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from datetime import datetime
+from functools import cache, cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ...hardware.clock import Clock, RealClock, VirtualClock
+from ...hardware.inputs import OPTION_ROLES, PAIR_ROLES, Input
+from ...hardware.rig import Rig
+from ...protocols.errors import InputError
+from ...protocols.log import bids
+from ...protocols.log.reader import FORMAT, Event, TrialKey
+from ...protocols.log.writer import LogWriter
+from ...protocols.paradigm import load_paradigm
+from ...protocols.protocol import Protocol
+from ...protocols.scripts import is_script
+from ...protocols.timing import Durations, draw_durations, run_seconds, volumes_for
+from ...stimuli.layouts import banner
+from ..operator.live_view import operator_view
+from ..runtime.autopilot import Autopilot
+from ..runtime.controls import Aborted, Controls
+from ..runtime.interfaces import Display, Inputs, VirtualDevices, VirtualDisplay
+from ..runtime.loop import Loop
+from ..runtime.plan import PREPARATION, RunPlan
+from ..runtime.presses import PressJudge
+from ..runtime.runner import Limits, Runner
+from ..runtime.scanner_start import ScannerStart
+from ..runtime.signals import Signals, marker_codes
+from ..runtime.task import Task
+from .planning import fingerprint
+
+Choices = Mapping[TrialKey, str | None]
+
+
+class Launch:
+    """One run, checked and ready to record.
+
+    Parameters
+    ----------
+    durations
+        Gives the seconds of each phase, for each trial of the run's run, finished or not. It is called
+        as late as can be, since it may search. By default they are dealt in random order.
+    choices
+        What the autopilot answers. None leaves the answering to a person.
+    """
+
+    def __init__(
+        self,
+        protocol: Protocol,
+        rig: Rig,
+        plan: RunPlan,
+        root: Path,
+        choices: Choices | None = None,
+        limits: Limits | None = None,
+        durations: Callable[[], Durations] | None = None,
+    ) -> None:
+        task_class: Any = load_paradigm(protocol.paradigm).only_class("task", Task)
+        buttons = {
+            role: rig.button_name(role) if role in rig.roles else role for role in PAIR_ROLES + OPTION_ROLES
+        }
+        self._task: Task[Protocol] = task_class(protocol, plan, buttons)
+        if lacking := [role for role in self._task.roles if role not in rig.roles]:
+            raise InputError(
+                f"the rig {rig.name} has no button for {', '.join(lacking)}, which {protocol.name} needs"
+            )
+        self._protocol, self._rig, self._plan, self._root = protocol, rig, plan, root
+        self._choices, self._limits = choices, limits or Limits()
+        self._timed = durations or self._dealt
+        self._meanwhile: list[Callable[[], object]] = []
+        self._interrupts: deque[Input] = deque()
+        self._log: LogWriter | None = None
+
+    @property
+    def log_path(self) -> Path | None:
+        """Where the log is, once there is one. It is there after an exception too."""
+        return self._log.path if self._log else None
+
+    def announcement(self) -> str:
+        """What is about to be played and, in the scanner, what to set on the console."""
+        plan, scanner = self._plan, self._rig.scanner
+        who = f"{plan.participant.id}, {self._protocol.name}{' (simulated)' if plan.simulated else ''}"
+        if plan.opening and not plan.rows and not plan.memory:
+            who = f"A new session begins in {self._root.resolve()}\n{who}"
+        if plan.run == PREPARATION:
+            return f"{who}: instructions and practice"
+        # A whole run has the same length in any order, so announcing it needs no search.
+        whole = len(plan.remaining[: self._limits.trials]) == len(plan.run_trials)
+        durations = self._dealt() if whole else self._durations[: self._limits.trials]
+        repeat = f", take {plan.take}" if plan.take > 1 else ""
+        text = f"{who}: run {plan.run} of {len(plan.runs)}{repeat}, {len(durations)} trials to play"
+        if scanner and durations:
+            seconds = run_seconds(durations, self._protocol.timing.fmri)
+            text += (
+                f", {seconds:.1f} s: {volumes_for(seconds, scanner.tr)} volumes at a TR of {scanner.tr:g} s"
+            )
+        return text
+
+    def in_window(self) -> None:
+        from wakepy import keep
+
+        from ...hardware.devices import Devices
+        from ...stimuli.render import check_glyphs
+        from ...stimuli.window import WindowDisplay
+
+        check_glyphs(str(self._protocol.text.model_dump()), self._protocol.font)
+        # A lab's own pictures or script may be at fault, and that must show before a window opens.
+        if self._plan.opening and not (self._protocol.images or is_script(self._protocol.paradigm)):
+            self._meanwhile.append(self._prepare)
+        else:
+            self._prepare()
+        patch, clock = self._rig.photodiode, RealClock()
+        window = WindowDisplay(
+            **self._rig.display.model_dump(),
+            font=self._protocol.font,
+            photodiode=(patch.corner, patch.size) if patch else None,
+        )
+        devices = Devices(self._rig, self._root / "sourcedata" / "emulated" / self._plan.participant.id)
+        with (
+            _outliving_the_terminal(),
+            devices,
+            operator_view() as watch,
+            keep.presenting(on_fail="pass"),
+            window,
+        ):
+            devices.attach(window.window)
+            with _signals_as_keys(self._interrupts, clock):
+                self.record(clock, window, devices, durable=True, listener=watch)
+
+    def virtually(self) -> None:
+        """Play with no window or devices, as fast as can be."""
+        if self._choices is None:
+            raise InputError("with --no-window nobody can answer: add --autopilot")
+        clock = VirtualClock()
+        self.record(clock, VirtualDisplay(clock), VirtualDevices(self._rig, clock), durable=False)
+
+    def record(self, clock: Clock, display: Display, devices: Inputs, **log_options: Any) -> None:
+        header = self._header(display, devices)
+        bids.start_dataset(self._root)
+        with ExitStack() as stack:
+            log = self._log = stack.enter_context(
+                LogWriter(bids.new_log_path(self._root, header), **log_options)
+            )
+            log.write("start", clock.now(), **header)
+            loop = self._loop(header, clock, display, devices, log)
+            end: Event = {"status": "error"}
+            try:
+                end["status"] = Runner(self._task, loop, lambda: self._durations, self._limits).play()
+            except Aborted:
+                end["status"] = "aborted"
+            except BaseException as error:
+                end["error"] = "".join(traceback.format_exception_only(error)).strip()
+                raise
+            finally:
+                stack.callback(lambda: log.write("end", clock.now(), **end))
+                loop.finish()
+                end["earnings"] = self._task.earnings()
+
+    def _dealt(self) -> Durations:
+        plan = self._plan
+        random = plan.participant.random("jitter", plan.run)
+        return draw_durations(plan.run_trials, self._protocol.timing[plan.mode], random)
+
+    @cached_property
+    def _durations(self) -> Durations:
+        """Of the trials that are still to play."""
+        remaining = {(trial.block, trial.trial) for trial in self._plan.remaining}
+        planned = zip(self._plan.run_trials, self._timed(), strict=True)
+        return [seconds for trial, seconds in planned if (trial.block, trial.trial) in remaining]
+
+    def _prepare(self) -> object:
+        """The slow part of setting up: painting and the design's search."""
+        return [pictures.images for pictures in self._task.picture_sets], self._durations
+
+    def _loop(self, header: Event, clock: Clock, display: Display, devices: Inputs, log: LogWriter) -> Loop:
+        rig, plan = self._rig, self._plan
+        habits = plan.participant.random("autopilot", plan.run)
+        return Loop(
+            clock,
+            display,
+            devices,
+            log,
+            PressJudge(log, rig.access.refractory, rig.access.hold, devices.reports_release),
+            Controls(log, rig.notes),
+            Signals(rig, devices, log, header["markers"], header["id"]),
+            ScannerStart(rig.scanner, log) if rig.scanner else None,
+            None
+            if self._choices is None
+            else Autopilot(self._choices, self._protocol.decision_phase, habits),
+            banner(self._task.say(self._protocol.text.confirm_exit)),
+            self._interrupts,
+            self._meanwhile,
+        )
+
+    def _header(self, display: Display, devices: Inputs) -> Event:
+        plan, protocol = self._plan, self._protocol
+        return {
+            "format": FORMAT,
+            "id": uuid.uuid4().hex,
+            "date": datetime.now().astimezone().isoformat(timespec="seconds"),
+            "subject": plan.participant.subject,
+            "session": plan.participant.session,
+            "task": protocol.task_label,
+            "seed": plan.participant.seed,
+            **{
+                name: getattr(plan, name)
+                for name in ("mode", "simulated", "balanced", "launch", "run", "take", "index")
+            },
+            "runs": len(plan.runs),
+            "schedule": fingerprint(plan.runs),
+            "trials": len(plan.run_trials),
+            "trials_before": len(plan.run_trials) - len(plan.remaining),
+            "memory": plan.memory,
+            "decision": {"phase": protocol.decision_phase, "column": protocol.answer_column},
+            "columns": bids.describe_columns(protocol.columns),
+            "markers": marker_codes(protocol),
+            "protocol": protocol.model_dump(mode="json"),
+            "rig": self._rig.model_dump(mode="json"),
+            "display": display.describe(),
+            "devices": list(devices.names),
+            "versions": _versions(),
+        }
+
+
+@cache
+def _versions() -> dict[str, str]:
+    packages = {name: version(name) for name in ("sociolab", "psychopy-lib", "numpy")}
+    return {
+        **packages,
+        "python": platform.python_version(),
+        "system": f"{platform.system()} {platform.release()}",
+    }
+
+
+def _outliving_the_terminal() -> AbstractContextManager[None]:
+    """Neither closing the terminal nor a stray Ctrl-Z may end a scan. Child processes inherit this."""
+    if sys.platform == "win32":
+        stray = [signal.SIGBREAK]  # Windows ends a process with its console, whatever it asks
+    else:
+        stray = [signal.SIGHUP, signal.SIGTSTP, signal.SIGQUIT]
+    return _handling(stray, signal.SIG_IGN)
+
+
+def _signals_as_keys(keys: deque[Input], clock: Clock) -> AbstractContextManager[None]:
+    """Ctrl-C in the terminal counts as Escape, so it too needs confirming. SIGTERM ends the run cleanly."""
+    codes = {signal.SIGINT: "escape", signal.SIGTERM: "terminate"}
+
+    def handle(number: int, _: object) -> None:
+        keys.append(Input("operator", clock.now(), "terminal", codes[signal.Signals(number)]))
+
+    return _handling(codes, handle)
+
+
+@contextmanager
+def _handling(numbers: Iterable[signal.Signals], handler: Any) -> Iterator[None]:
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in numbers:
+                stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield
