@@ -56,12 +56,15 @@ def export(
     only: Only = None,
     skip: Skip = None,
     swap: Swap = None,
+    trust_zero: Annotated[
+        bool, typer.Option("--trust-zero", help="Use a zero that the verdict doubts.")
+    ] = False,
 ) -> None:
     """Write centred parametric modulators for nilearn, FSL, AFNI and SPM."""
     from ..analysis.fmri import export_regressors
 
     inputs = _inputs(data, fit, model, protocol, task, only, skip, swap)
-    notes = export_regressors(inputs, out, formats.replace(",", " ").split())
+    notes = export_regressors(inputs, out, formats.replace(",", " ").split(), trust_zero)
     _tell(
         notes,
         f"Wrote the regressors of {len(inputs.runs)} run(s) to {out}. Behavioural model: {inputs.model}.",

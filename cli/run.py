@@ -36,6 +36,10 @@ def run(
     balanced: Annotated[
         bool, typer.Option("--balanced", help="Order trials so that an early stop is balanced.")
     ] = False,
+    counterbalance: Annotated[
+        int | None,
+        typer.Option(min=0, help="The counterbalancing number. By default one that keeps the study even."),
+    ] = None,
     as_typed: Annotated[
         bool, typer.Option("--as-typed", help="Go on although the IDs, run or rig look like a slip.")
     ] = False,
@@ -48,7 +52,7 @@ def run(
     from ..tasks.session.planning import Request
     from .wiring import record_run
 
-    request = Request(subject, session, seed, run, resume, balanced, as_typed)
+    request = Request(subject, session, seed, run, resume, balanced, as_typed, counterbalance)
     limits = Limits(max_trials, minutes)
     status = record_run(load_protocol(protocol), load_rig(rig), request, out, autopilot, limits, window)
     raise typer.Exit(1 if status == "aborted" else 0)

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from typer import echo
 
 from ..hardware.rig import Rig
+from ..protocols.errors import InputError
 from ..protocols.log import bids, read_log
+from ..protocols.log.writer import completed
 from ..protocols.participant import Participant
 from ..protocols.protocol import Protocol
 from ..protocols.timing import Durations, Mode
@@ -16,10 +19,12 @@ from ..protocols.trials import Trial
 from ..tasks.operator.verdict import judge_run, next_step
 from ..tasks.runtime.plan import RunPlan
 from ..tasks.runtime.runner import Limits
+from ..tasks.session.counterbalancing import assign_number
 from ..tasks.session.launch import Choices, Launch
 from ..tasks.session.launch_checks import check_launch
 from ..tasks.session.lock import lock_session
-from ..tasks.session.planning import Request, plan_run, session_logs
+from ..tasks.session.planning import Request, has_begun, plan_run, session_logs
+from ..tasks.session.text_checks import check_texts, is_built_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,15 +38,25 @@ def record_run(
     """Play one run, tell the operator how it went, and give its status."""
     person = Participant.named(request.subject, request.session, request.seed)
     with lock_session(bids.log_folder(root, person.subject, person.session)) if window else nullcontext():
-        logs = session_logs(root, protocol, person)
+        logs, simulated = session_logs(root, protocol, person), autopilot or rig.emulated
+        logs = [completed(log) for log in logs]
         for log in logs:
-            if rebuilt := bids.write_events(log, root):
-                echo(f"Rebuilt {rebuilt} from its log.")
-        plan = plan_run(protocol, request, mode_of(rig), autopilot or rig.emulated, logs)
+            written = bids.write_events(log, root)
+            current, news = (
+                (False, f"Rebuilt {written} from its log.") if written else bids.refresh_events(log, root)
+            )
+            if not current:
+                echo(f"{news}\n{judge_run(log)}" if log.trials else news)
+        if request.counterbalance is None and not any(map(has_begun, logs)):
+            number = assign_number(root, protocol.task_label, person, simulated)
+            request = replace(request, counterbalance=number)
+        plan = plan_run(protocol, request, mode_of(rig), simulated, logs)
         if not request.as_typed:
             check_launch(root, protocol.task_label, rig.name, plan, logs)
         choices = _autopilot_choices(protocol, plan) if autopilot else None
         launch = Launch(protocol, rig, plan, root, choices, limits, _optimised(protocol, plan))
+        if not is_built_in(protocol):
+            check_texts(protocol, rig, plan)
         echo(launch.announcement())
         try:
             launch.in_window() if window else launch.virtually()
@@ -96,7 +111,11 @@ def _choices_in(trials: "pd.DataFrame") -> Choices:
 
 def _conclude(log_path: Path, root: Path, recorded: Collection[int] = ()) -> str:
     log = read_log(log_path)
-    lines = [f"Log: {log_path}"]
+    for home in bids.log_folder(root, log.header["subject"], log.header["session"]).glob(log_path.name):
+        with suppress(InputError):  # after a full disk, the log is elsewhere until there is room again
+            if home != log_path and (back := completed(read_log(home))).checksum == log.checksum:
+                log = back
+    lines = [f"Log: {log.path}"]
     try:
         bids.retire_events(log, root)  # any made from another terminal during the run lack its end
         if events := bids.write_events(log, root):

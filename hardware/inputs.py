@@ -27,6 +27,8 @@ class Input(NamedTuple):
         The key, character or button as the device sent it; for a fault, its description.
     roles
         What a pressed or released button means to a task.
+    elsewhere
+        For a key that came while another window was in front: which keyboard sent it.
     """
 
     kind: Kind
@@ -34,3 +36,4 @@ class Input(NamedTuple):
     device: str
     code: str
     roles: tuple[str, ...] = ()
+    elsewhere: str = ""

@@ -17,7 +17,6 @@ QUEUE_SLOTS = 100_000
 COUNT_ONLY = 0  # the kind of "flush" that discards nothing
 GRACE = 0.05  # seconds for a queue to report a key that the window has already seen
 STALL = 0.5
-ELSEWHERE = "a key in another window"
 
 
 class Keyboard:
@@ -94,9 +93,10 @@ class Keyboard:
                 self._down.add((index, number))
                 if moment - self._from_window.pop(name, -math.inf) < STALL:
                     continue  # the queue was so late that the window has already given this press
-                # The queues hear every window. Pulses must get through; a password must not reach the log.
-                known = self._focused or name in self._router.line.meanings
-                self._router.press(name if known else ELSEWHERE, moment)
+                if self._focused:
+                    self._router.press(name, moment)
+                else:  # the queues hear every window
+                    self._router.press_elsewhere(name, moment, f"keyboard {int(index or 0)}")
 
     def _window_key(self, symbol: int, pressed: bool) -> bool:
         from pyglet.window.key import symbol_string

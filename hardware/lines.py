@@ -11,14 +11,18 @@ from .inputs import Input, Kind
 KEYBOARD = "keyboard"
 RETRY = 0.2  # seconds between attempts to reach a device that has gone
 NOISE_PER_SECOND = 20
+ELSEWHERE = "a key in another window"
 
 Emit = Callable[[Input], None]
 
 
 class Meaning(NamedTuple):
+    """`anywhere` marks a key that counts whichever window is in front."""
+
     kind: Literal["pulse", "press", "operator"]
     device: str
     roles: tuple[str, ...] = ()
+    anywhere: bool = False
 
 
 class Line(NamedTuple):
@@ -60,6 +64,15 @@ class Router:
     def press(self, code: str, moment: float) -> None:
         self._held.add(code)
         self.tap(code, moment)
+
+    def press_elsewhere(self, code: str, moment: float, keyboard: str) -> None:
+        """A key while another window is in front. Pulses must get through; a password must reach no log."""
+        meaning = self.line.meanings.get(code)
+        if meaning and meaning.anywhere:
+            self._held.add(code)
+            self._emit(Input(meaning.kind, moment, meaning.device, code, meaning.roles, keyboard))
+        else:
+            self._emit(Input("unknown", moment, KEYBOARD, ELSEWHERE, elsewhere=keyboard))
 
     def release(self, code: str, moment: float) -> None:
         meaning = self.line.meanings.get(code)

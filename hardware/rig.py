@@ -89,7 +89,7 @@ class Rig(Section):
 
     def lines(self) -> list[Line]:
         """The cables and streams that bring input, the keyboard first, and what each code on them means."""
-        operator = {key: Meaning("operator", KEYBOARD) for key in OPERATOR_KEYS}
+        operator = {key: Meaning("operator", KEYBOARD, anywhere=key in NOTE_KEYS) for key in OPERATOR_KEYS}
         lines = {("keyboard", ""): Line("keyboard", [KEYBOARD], operator)}
         for name, source in self.connections().items():
             if not isinstance(source, Source):
@@ -103,10 +103,15 @@ class Rig(Section):
                 )
             if name not in line.names:
                 line.names.append(name)
-            for code, meaning in _meanings(name, source).items():
+            for code, meaning in _meanings(name, source, self._is_box(name, source)).items():
                 if line.meanings.setdefault(code, meaning) is not meaning:
                     raise ValueError(self._clash(code, meaning, line.meanings[code]))
         return list(lines.values())
+
+    def _is_box(self, name: str, source: Source) -> bool:
+        """Whether its keys may be a box's. With a plain keyboard as the scanner's line, any key may."""
+        typed_trigger = self.scanner is not None and self.scanner.device == "keyboard"
+        return name != KEYBOARD or source.device != "keyboard" or (typed_trigger and len(self.responses) == 1)
 
     def _clash(self, code: str, new: Meaning, old: Meaning) -> str:
         key = "scanner.trigger" if new.kind == "pulse" else f"{self.table_of(new.device)}.buttons"
@@ -247,13 +252,13 @@ def _line(source: Source) -> Line:
     )
 
 
-def _meanings(name: str, source: Source) -> dict[str, Meaning]:
+def _meanings(name: str, source: Source, anywhere: bool) -> dict[str, Meaning]:
     if isinstance(source, Scanner):
-        return {code: Meaning("pulse", name) for code in source.trigger}
+        return {code: Meaning("pulse", name, (), anywhere) for code in source.trigger}
     assert isinstance(source, Responses)
     buttons = source.buttons
     return {
-        code: Meaning("press", name, tuple(role for role in buttons if code in buttons[role]))
+        code: Meaning("press", name, tuple(role for role in buttons if code in buttons[role]), anywhere)
         for codes in buttons.values()
         for code in codes
     }

@@ -31,20 +31,29 @@ class Participant:
     ----------
     seed
         Fixes the whole session's schedule. `Participant.named` derives it from the IDs.
+    counterbalance
+        The counterbalancing number, where one was assigned.
     """
 
     subject: str
     session: str | None
     seed: int
+    counterbalance: int | None = None
 
     @classmethod
-    def named(cls, subject: str, session: str | None = None, seed: int | None = None) -> "Participant":
+    def named(
+        cls,
+        subject: str,
+        session: str | None = None,
+        seed: int | None = None,
+        counterbalance: int | None = None,
+    ) -> "Participant":
         subject = bids_label(subject, "sub", "--subject")
         session = None if session is None else bids_label(session, "ses", "--session")
         if seed is None:
             seed = zlib.crc32(f"{subject}/{session}".encode())
         check_seed(seed)
-        return cls(subject, session, seed)
+        return cls(subject, session, seed, counterbalance)
 
     @property
     def id(self) -> str:
@@ -52,12 +61,21 @@ class Participant:
 
     @property
     def number(self) -> int:
-        """For counterbalancing: consecutive IDs such as P07 and P08 give consecutive numbers."""
-        return _number_in(self.subject)
+        """For counterbalancing: as assigned, or else such that P07S1 and P08S1 get consecutive numbers."""
+        if self.counterbalance is not None:
+            return self.counterbalance
+        # Any group of digits may be the one that counts up. A long one is a count joined to a date or site.
+        groups = re.findall(r"\d+", self.subject)
+        parts = [
+            part
+            for group in groups
+            for part in ([group] if len(group) < 5 else re.findall(r"\d\d?(?=(?:\d\d)*$)", group))
+        ]
+        return sum(map(int, parts)) if parts else last_number_in(self.subject)
 
     @property
     def session_number(self) -> int:
-        return 1 if self.session is None else _number_in(self.session)
+        return 1 if self.session is None else last_number_in(self.session)
 
     def random(self, *purpose: str | int) -> np.random.Generator:
         """A stream of its own for each purpose, so that changing one part of a design moves no other."""
@@ -70,6 +88,6 @@ def cohort(size: int, seed: int) -> list[Participant]:
     return [Participant.named(f"{number:03}", seed=own) for number, own in enumerate(seeds, start=1)]
 
 
-def _number_in(label: str) -> int:
+def last_number_in(label: str) -> int:
     digits = re.findall(r"\d+", label)
     return int(digits[-1]) if digits else sum(label.upper().encode())

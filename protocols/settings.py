@@ -39,6 +39,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: save this file as UTF-8") from None
+    except RecursionError:
+        raise InputError(f"{path}: its lists or tables are nested too deeply") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}{_toml_hint(path, error)}") from None
 

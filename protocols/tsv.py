@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -31,7 +32,7 @@ def refuse_existing(*paths: Path) -> None:
             raise _already_there(path)
 
 
-def read_table(path: Path, text: Collection[str] = ()) -> "pd.DataFrame":
+def read_table(path: Path | StringIO, text: Collection[str] = ()) -> "pd.DataFrame":
     """A BIDS or fMRIPrep table, which has tabs, one header row and n/a. The index holds the row numbers."""
     import pandas as pd
 
@@ -51,16 +52,22 @@ def read_table(path: Path, text: Collection[str] = ()) -> "pd.DataFrame":
 
 def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
     with create(path) as file:
-        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(map(_cell, columns))
-        writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+        file.write(rows_as_text(columns, rows))
+
+
+def rows_as_text(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
+    text = StringIO(newline="")
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    writer.writerow(map(as_cell, columns))
+    writer.writerows([as_cell(row.get(column)) for column in columns] for row in rows)
+    return text.getvalue()
 
 
 def write_table(path: Path, table: "pd.DataFrame") -> None:
     """Write a DataFrame without its index."""
-    safe = table.rename(columns=_cell)
+    safe = table.rename(columns=as_cell)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = safe[name].map({value: _cell(value) for value in safe[name].dropna().unique()})
+        safe[name] = safe[name].map({value: as_cell(value) for value in safe[name].dropna().unique()})
     with create(path) as file:
         safe.to_csv(file, sep="\t", index=False, na_rep=MISSING, lineterminator="\n", float_format="%.10g")
 
@@ -70,7 +77,7 @@ def write_json(path: Path, content: object) -> None:
         json.dump(content, file, indent=2)
 
 
-def _cell(value: object) -> object:
+def as_cell(value: object) -> object:
     if isinstance(value, str):
         # A spreadsheet would run "=..." as a formula; the apostrophe keeps it text.
         return f"'{value}" if value.lstrip().startswith(FORMULA_STARTS) else value

@@ -5,7 +5,6 @@ from sociolab.protocols.participant import Participant
 from sociolab.protocols.trials import Cell, Trial
 from sociolab.stimuli.layouts import BLANK, FIXATION, scale
 from sociolab.stimuli.paradigms import ultimatum as screens
-from sociolab.stimuli.render import check_glyphs
 from sociolab.stimuli.screen import PictureSet, Screen
 from sociolab.tasks.runtime import Phase, Phases, Result, Slots, Task, slide
 
@@ -24,7 +23,6 @@ class UltimatumTask(Task[Ultimatum]):
             else screens.generated_faces(*wanted)
         )
         names = [text.names.get(name, name) for name in people]
-        check_glyphs("".join(names), protocol.font)
         machine = PictureSet(lambda: [screens.computer_picture(protocol.images)])
         self.picture_sets += [portraits, machine, screens.EMOTICONS]
         self.people = [screens.Proposer(name, portraits, number) for number, name in enumerate(names)]

@@ -48,6 +48,10 @@ class Room(VirtualDevices):
     def send(self, kind, time, code="key", *roles):
         heapq.heappush(self.queue, (time, Input(kind, time, "virtual", code, roles)))
 
+    def elsewhere(self, kind, time, code="key", *roles):
+        """From the one keyboard, while another window is in front."""
+        heapq.heappush(self.queue, (time, Input(kind, time, "virtual", code, roles, "keyboard 0")))
+
     def tap(self, role, time, held=0.05):
         self.send("press", time, role, role)
         self.send("release", time + held, role, role)

@@ -17,14 +17,21 @@ from .runs import Run
 Runs = Sequence[tuple[Run, list[Condition]]]
 
 
-def export_regressors(inputs: GlmInputs, out: str | Path, formats: Sequence[str] | None = None) -> list[str]:
-    """Write a folder for each format, by default all four, and `regressors.tsv`. Gives notes for the user."""
+def export_regressors(
+    inputs: GlmInputs, out: str | Path, formats: Sequence[str] | None = None, trust_zero: bool = False
+) -> list[str]:
+    """Write a folder for each format, by default all four, and `regressors.tsv`. Gives notes for the user.
+
+    A run whose zero is in doubt is refused, since AFNI's rows would not show that one had been left out.
+    """
     out, notes = Path(out), list(inputs.notes)
     formats = list(dict.fromkeys(name.lower() for name in formats or WRITERS))
     for name in formats:
         if name not in WRITERS:
             raise InputError(f"no format {name!r}; {one_of(name, WRITERS)}")
     refuse_existing(out / "regressors.tsv", *(out / name for name in formats))
+    for run in inputs.runs:
+        run.check_zero(trust_zero)
     people = {
         person: list(zip(runs, conditions_of(runs, inputs.glm, notes), strict=True))
         for person, runs in inputs.people.items()

@@ -123,6 +123,7 @@ def _plan(runs: Sequence[Run], scans: Sequence[Scan], glm: Glm, trust_zero: bool
         last = max((np.max(condition.onsets + condition.durations) for condition in conditions), default=0)
         extent = Extent(last, run.end, run.complete)
         check_series(scan.bold.name, scan.volumes, scan.tr, extent, run.pulses, trust_zero)
+        run.check_zero(trust_zero)
         matrix = build_matrix(scan, conditions, glm, run.end) if scan.volumes > FEWEST_SPARE_VOLUMES else None
         if matrix is not None:
             moved, usable = moved + int(matrix.moved.sum()), usable + int(matrix.usable.sum())

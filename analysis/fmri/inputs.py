@@ -9,9 +9,9 @@ import pandas as pd
 
 from ...protocols.catalogue import load_protocol
 from ...protocols.errors import InputError
+from ...protocols.log.inventory import holds_recordings
 from ...protocols.protocol import Protocol
 from ...protocols.settings import one_of
-from ...protocols.tables.dataset import is_dataset
 from .runs import Run, foreign_runs, own_runs
 from .specification import Glm, load_glm
 from .values import Fitted, FittedValues
@@ -67,9 +67,9 @@ def read_study(
         For any modulator, another fit to take it from.
     """
     data, rules, notes = Path(data), None if protocol is None else load_protocol(protocol), list[str]()
-    if is_dataset(data) and task is None:
+    if holds_recordings(data) and task is None:
         runs, rules, notes = own_runs(data, rules, only, skip)
-    elif is_dataset(data):
+    elif holds_recordings(data):
         raise InputError(f"sociolab recorded {data}, so choose its task with --protocol and not --task")
     else:
         runs = foreign_runs(data, task, only, skip)

@@ -58,7 +58,8 @@ def levels_of(events: pd.DataFrame, glm: Glm) -> NDArray[np.str_]:
 
 def _modelled(run: Run, glm: Glm, notes: list[str]) -> Iterator[Condition]:
     for phase in glm.phases:
-        events = run.events[(run.events["trial_type"] == phase.lower()) & ~run.events["missed"]]
+        sound = ~(run.events["missed"] | run.events["unsound"])
+        events = run.events[(run.events["trial_type"] == phase.lower()) & sound]
         durations = durations_of(events, phase, glm)
         if (len(events) and not durations.any()) or np.isnan(durations).any():
             raise InputError(f"{run.key}: {phase} has events with no duration; give it one under durations")
@@ -86,11 +87,12 @@ def _modelled(run: Run, glm: Glm, notes: list[str]) -> Iterator[Condition]:
 
 
 def _nuisances(run: Run, glm: Glm) -> Iterator[Condition]:
-    """The modelled phases of missed and interrupted trials, and the screen that tells of a miss."""
+    """The modelled phases of missed, spoiled and interrupted trials, and the screen that tells of a miss."""
     events, kinds = run.events, run.events["trial_type"]
     phases = [phase.lower() for phase in glm.phases]
     marks = {f"missed_{phase}": events["missed"] & (kinds == phase) for phase in phases}
     marks["missed"] = (kinds == "missed") & events["missed"] & ("missed" not in phases)
+    marks["spoiled"] = events["unsound"] & kinds.isin(phases)
     marks["interrupted"] = kinds.isin([f"interrupted_{phase}" for phase in phases])
     for name, marked in marks.items():
         if marked.any():

@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ...protocols.errors import InputError
-from ...protocols.log.bids import participant_folder, read_logs
+from ...protocols.log import read_log
+from ...protocols.log.bids import events_text
+from ...protocols.log.derived import EventsFile
+from ...protocols.log.inventory import Recording, list_files
+from ...protocols.log.names import RecordingKey
 from ...protocols.protocol import Protocol
 from ...protocols.settings import one_of
-from ...protocols.tables.dataset import Recording, read_recordings
+from ...protocols.tables.dataset import read_recordings
 from ...protocols.tsv import read_table
 from .names import RunKey, chosen, entities
 from .pulses import ScannerPulses, pulses_of
@@ -23,7 +28,9 @@ class Run:
     Attributes
     ----------
     events
-        One row a phase. `missed` marks the rows of trials that got no answer.
+        One row a phase. `missed` marks the rows of trials with no answer, and `unsound` of spoiled ones.
+    doubt
+        Why the verdict puts the zero in doubt, if it does.
     end
         Seconds from zero to the run's planned end, or to where it was cut off. Unknown for others' events.
     recorded
@@ -41,10 +48,18 @@ class Run:
     complete: bool = True
     simulated: bool = False
     pulses: ScannerPulses | None = None
+    doubt: str | None = None
 
     @property
     def stem(self) -> str:
         return f"{self.key.visit}_task-{self.task}_run-{self.key.number:02d}"
+
+    def check_zero(self, trust_zero: bool) -> None:
+        if self.doubt and not trust_zero:
+            raise InputError(
+                f"{self.key}: every onset is in doubt. {self.doubt} Correct it with `sociolab events LOG "
+                f"--leading-pulses N`, leave the run out with --skip {self.key}, or pass --trust-zero"
+            )
 
 
 def own_runs(
@@ -60,9 +75,12 @@ def own_runs(
         notes.append(
             f"{len(scanned) - len(real)} simulated run(s) were left out, so that only real ones remain."
         )
-    used = {recording.path for recording in scanned}
-    by_key = {RunKey.of(recording.path.name): recording for recording in real or scanned}
-    return [_own_run(by_key[key], protocol, used) for key in chosen(by_key, only, skip)], protocol, notes
+    by_key = {RunKey.of(recording.name): recording for recording in real or scanned}
+    used = {RecordingKey.of(recording.summary) for recording in scanned}
+    files = list_files(data if data.is_dir() else data.parent, [])
+    recorded = used | set(map(RecordingKey.named, files.events))
+    runs = [_own_run(by_key[key], protocol, used, recorded) for key in chosen(by_key, only, skip)]
+    return runs, protocol, notes
 
 
 def foreign_runs(data: Path, task: str | None, only: Sequence[str], skip: Sequence[str]) -> list[Run]:
@@ -93,36 +111,41 @@ def finished(events: pd.DataFrame) -> "pd.Series[bool]":
     return events["trial"].notna() & ~events["trial_type"].str.startswith("interrupted_")
 
 
-def _own_run(recording: Recording, protocol: Protocol, used: set[Path]) -> Run:
-    path, summary = recording.path, recording.summary
-    if not path.exists():
-        raise InputError(f"{path.name} is missing: rebuild it from its log with `sociolab events`")
-    key, events = RunKey.of(path.name), _read_events(path)
+def _own_run(
+    recording: Recording, protocol: Protocol, used: set[RecordingKey], recorded: set[RecordingKey]
+) -> Run:
+    summary, log = recording.summary, read_log(recording.log) if recording.log else None
+    if recording.events:
+        text = pd.DataFrame(EventsFile(recording.events, None).rows).to_csv(sep="\t", index=False)
+    else:
+        assert log is not None
+        text = events_text(log)
+    key, events = RunKey.of(recording.name), _read_events(recording.source, text)
     events["missed"] = finished(events) & events[protocol.answer_column].isna()
+    if "spoiled" in events:
+        events["unsound"] = events["spoiled"].notna() & ~events["missed"]
     lead_out = events.loc[events["trial_type"] == "lead_out", "planned_onset"]
     if len(lead_out):
         end = lead_out.iloc[-1] + summary["protocol"]["timing"]["fmri"]["lead_out"]
     else:
         end = (events["onset"] + events["duration"]).max()
-    siblings = set(path.parent.glob(f"sub-*_task-{summary['task']}_*events.tsv"))
-    root = path.absolute().parents[3 if key.session else 2]
-    folder = root / "sourcedata" / participant_folder(key.subject, key.session)
-    logs = read_logs(sorted(folder.glob(path.name.replace("_events.tsv", "_*log.jsonl"))))
+    siblings = {other for other in recorded if other[:3] == RecordingKey.of(summary)[:3]}
     return Run(
         key,
         summary["task"],
         events,
-        recorded=frozenset(RunKey.of(file.name).number for file in siblings),
+        recorded=frozenset(other.number for other in siblings),
         repeated=bool(siblings - used),
         end=float(end),
         complete=bool(len(lead_out)),
         simulated=bool(summary["simulated"]),
-        pulses=next((pulses_of(log) for log in logs if log.zero is not None), None),
+        pulses=pulses_of(log) if log and log.zero is not None else None,
+        doubt=next(iter(summary.get("verdict", {}).get("doubts", ())), None),
     )
 
 
-def _read_events(path: Path) -> pd.DataFrame:
-    events = read_table(path, text=("trial_type",))
+def _read_events(path: Path, text: str | None = None) -> pd.DataFrame:
+    events = read_table(path if text is None else StringIO(text), text=("trial_type",))
     for name in ("onset", "duration", "trial_type"):
         if name not in events:
             raise InputError(f"{path}: no column {name!r}")
@@ -134,6 +157,6 @@ def _read_events(path: Path) -> pd.DataFrame:
             raise InputError(f"{path}, row {row}: {name} must be seconds, not {events[name][row]!s}")
         events[name] = seconds.astype(float)
     kinds = events["trial_type"].astype("str").fillna("").str.lower()
-    return events.assign(trial_type=kinds, missed=False).sort_values(
+    return events.assign(trial_type=kinds, missed=False, unsound=False).sort_values(
         "onset", kind="stable", ignore_index=True
     )

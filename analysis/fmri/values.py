@@ -68,8 +68,10 @@ class FittedValues:
         fitted = own.iloc[places].set_axis(trials.index)
         for name in (name for name in identifying if name in trials and name in fitted):
             differs = _differs(trials[name], fitted[name])
-            if name == "response_time":  # the events have one for each phase, and the fit the choice's
-                differs &= trials["trial_type"] == "choice"
+            if (
+                name == "response_time"
+            ):  # the events have one for each phase, and the fit the choice's, if sound
+                differs &= (trials["trial_type"] == "choice") & fitted[name].notna()
             if differs.any():
                 row = differs.to_numpy().argmax()
                 raise InputError(

@@ -9,17 +9,23 @@ import pandas as pd
 
 from ...protocols.errors import InputError
 from ...protocols.settings import one_of
-from ...protocols.tables.cells import Labels, label
-from ...protocols.tables.participants import ID, listed, match_ids, read_participants
-from ...protocols.tables.sheet import NUMBER
+from ...protocols.tables.cells import label
+from ...protocols.tables.participants import (
+    EXCLUDE,
+    ID,
+    exclusion_reasons,
+    holds_scores,
+    labels_of,
+    listed,
+    match_ids,
+    read_participants,
+    scores_of,
+)
 
-EXCLUDE = "exclude"
 EVERYONE = "all"
 DEMOGRAPHICS = ("age", "sex", "gender", "handedness", "education")
 MAX_GROUPS, MAX_TRAITS = 8, 30
-MISSING_CODES = (-9999, -999, -99, 999, 9999)
 _CONTROLS = ("control", "controls", "hc")
-_NO, _YES = ("0", "no", "n", "false"), ("1", "yes", "y", "true", "x")
 
 
 @dataclass(frozen=True)
@@ -98,7 +104,7 @@ def read_people(
             )
     if traits is None:
         others = [name for name in table if name not in (group, EXCLUDE, *covariates, *DEMOGRAPHICS)]
-        traits = [str(name) for name in others if _holds_scores(table[name])]
+        traits = [str(name) for name in others if holds_scores(table[name])]
     if len(traits) + len(covariates) > MAX_TRAITS:
         raise InputError(
             f"{where}: {len(traits) + len(covariates)} traits and covariates are more than the "
@@ -116,9 +122,9 @@ def read_people(
 
     def columns(names: list[str], scores: bool) -> pd.DataFrame:
         typed = {
-            name: _scores(table[name], where)
-            if scores or _holds_scores(table[name])
-            else _labels(table[name])
+            name: scores_of(table[name], where)
+            if scores or holds_scores(table[name])
+            else labels_of(table[name])
             for name in names
         }
         return pd.DataFrame(typed, index=ids)
@@ -128,7 +134,7 @@ def read_people(
         columns(traits, scores=True),
         columns(covariates, scores=False),
         columns(demographics, scores=False),
-        _reasons(table[EXCLUDE] if EXCLUDE in table else pd.Series(dtype=str)),
+        exclusion_reasons(table[EXCLUDE] if EXCLUDE in table else pd.Series(dtype=str), where),
     )
 
 
@@ -149,7 +155,7 @@ def _with_trial_columns(
             raise InputError(f"{name} changes between the trials of {who}, so it does not describe a person")
         own = values.first().reindex(table.index)
         if name in table:
-            ours, theirs = _labels(own), _labels(table[name])
+            ours, theirs = labels_of(own), labels_of(table[name])
             if (differs := ours.notna() & theirs.notna() & (ours != theirs)).any():
                 raise InputError(
                     f"the trials and {where} disagree on the {name} of {listed(table.index[differs])}: "
@@ -160,33 +166,8 @@ def _with_trial_columns(
     return table
 
 
-def _labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    return pd.Series(Labels.of(column, label).text(), column.index, name=column.name)
-
-
-def _holds_scores(column: "pd.Series[Any]") -> bool:
-    """Mostly numbers, so that one stray word is reported and does not hide a trait."""
-    cells = _labels(column).dropna()
-    return cells.nunique() > 2 and sum(bool(NUMBER.fullmatch(cell)) for cell in cells) > len(cells) / 2
-
-
-def _scores(column: "pd.Series[Any]", where: str) -> "pd.Series[Any]":
-    cells = _labels(column)
-    values = pd.to_numeric(cells, errors="coerce").astype(float)
-    coded = values.isin(MISSING_CODES)
-    coded &= values.abs() > 2 * values[~coded].abs().max()
-    # Name a word before the decimal commas that it left as text.
-    for wrong in (cells.notna() & ~cells.str.fullmatch(NUMBER), cells.notna() & values.isna(), coded):
-        if wrong.any():
-            raise InputError(
-                f"{where}: the {column.name} of {wrong.idxmax()} is {cells[wrong].iloc[0]!r}; write a score "
-                "as a number with a decimal point, and a missing one as n/a"
-            )
-    return values
-
-
 def _groups(column: "pd.Series[Any] | None", ids: "pd.Index[Any]", reference: str | None) -> "pd.Series[Any]":
-    cells = pd.Series(EVERYONE, ids) if column is None or column.isna().all() else _labels(column)
+    cells = pd.Series(EVERYONE, ids) if column is None or column.isna().all() else labels_of(column)
     cells = cells.str.replace(r"(?<=\w)[.,;]+$", "", regex=True)
     levels = list(cells.dropna().unique())
     if len(levels) > MAX_GROUPS:
@@ -200,9 +181,3 @@ def _groups(column: "pd.Series[Any] | None", ids: "pd.Index[Any]", reference: st
             raise InputError(f"--reference: there is no group {reference!r}; {one_of(reference, levels)}")
         levels.sort(key=lambda level: level != label(reference))
     return pd.Series(pd.Categorical(cells.reindex(ids), levels), ids, name="group")
-
-
-def _reasons(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    cells = _labels(column).dropna()
-    cells = cells[~cells.isin(_NO)]
-    return column[cells.index].astype(str).where(~cells.isin(_YES), "marked to be excluded")

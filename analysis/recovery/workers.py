@@ -20,6 +20,8 @@ CONNECT_SECONDS = 10
 
 
 def on_cores(plan: RecoveryPlan, jobs: Sequence[Job], workers: int | None) -> Finished:
+    # Workers start with `python -m`, which would import a joblib.py that lies in the current folder.
+    os.environ["PYTHONSAFEPATH"] = "1"
     count = min(workers or joblib.cpu_count(), len(jobs))
     parallel = joblib.Parallel(
         count, return_as="generator_unordered", batch_size=1, initializer=_follow, initargs=(os.getpid(),)

@@ -1,7 +1,9 @@
 """Where recordings go in a BIDS data set, and writing their events and sidecars."""
 
 import json
-from collections.abc import Iterable, Iterator
+import shutil
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -9,13 +11,13 @@ from typing import Any
 
 from ..errors import InputError
 from ..trials import Column
-from ..tsv import create, write_rows
-from . import Log, read_log
+from ..tsv import create, rows_as_text
+from .derived import SIDECAR_KEY, EventsFile
 from .events import event_columns, event_rows
-from .reader import EmptyLogError, Event, decision_of
+from .reader import EmptyLogError, Event, Log, decision_of, read_log
+from .verdict import judge_run
 
 BIDS_VERSION = "1.10.0"
-SIDECAR_KEY = "Sociolab"
 SIDECAR_FIELDS = (
     "subject",
     "session",
@@ -44,7 +46,7 @@ def log_folder(root: Path, subject: str, session: str | None) -> Path:
     return root / "sourcedata" / participant_folder(subject, session)
 
 
-def stem(header: Event) -> str:
+def stem(header: Mapping[str, Any]) -> str:
     parts = participant_folder(header["subject"], header["session"]).parts
     return "_".join([*parts, f"task-{header['task']}", f"run-{header['index']:02d}"])
 
@@ -67,8 +69,8 @@ def new_log_path(root: Path, header: Event) -> Path:
 
 
 def root_of(log_path: Path) -> Path:
-    for folder in log_path.resolve().parents:
-        if folder.name == "sourcedata":
+    for folder in log_path.absolute().parents:
+        if folder.name.lower() == "sourcedata":
             return folder.parent
     raise InputError(f"{log_path} is not in a data set's sourcedata folder: name one with --out")
 
@@ -102,7 +104,19 @@ def recording_summary(log: Log) -> dict[str, Any]:
     """What a reader of the events needs to know about their recording."""
     outcome = {"memory": log.memory, "status": log.status, "earnings": log.earnings}
     decision = decision_of(log.header)._asdict()
-    return {**{name: log.header[name] for name in SIDECAR_FIELDS}, "decision": decision, **outcome}
+    verdict = judge_run(log)
+    return {
+        **{name: log.header[name] for name in SIDECAR_FIELDS},
+        **{name: log.header[name] for name in ("counterbalance", "recorded_as") if name in log.header},
+        "trials_before": log.header["trials_before"],
+        "decision": decision,
+        **outcome,
+        "verdict": {"faults": verdict.faults, "doubts": verdict.doubts, "unfinished": verdict.unfinished},
+    }
+
+
+def events_text(log: Log) -> str:
+    return rows_as_text(list(event_columns(log)), event_rows(log))
 
 
 def write_events(log: Log, root: Path) -> Path | None:
@@ -111,28 +125,51 @@ def write_events(log: Log, root: Path) -> Path | None:
     if log.zero is None or path.exists():
         return None
     start_dataset(root)
-    columns = event_columns(log)
+    columns, text = event_columns(log), events_text(log)
+    checksums = {"log": log.checksum, "events": zlib.crc32(text.encode())}
     software = {"SoftwareName": "sociolab", "SoftwareVersion": log.header["versions"]["sociolab"]}
     sidecar = {
         **columns,
         "TaskName": log.header["task"],
         "StimulusPresentation": software,
-        SIDECAR_KEY: recording_summary(log),
+        SIDECAR_KEY: {**recording_summary(log), "checksums": checksums},
     }
+    _retire(path.with_suffix(".json"), log)  # one without its events may be from an earlier state
     _publish(path.with_suffix(".json"), json.dumps(sidecar, indent=2, ensure_ascii=False))
-    draft = _draft_for(path)
-    write_rows(draft, list(columns), event_rows(log))
-    draft.rename(path)
+    _publish(path, text)
     return path
+
+
+def refresh_events(log: Log, root: Path) -> tuple[bool, str]:
+    """Make a log's events agree with it. Gives whether they did already, and what to tell the user."""
+    path = events_path(root, log.header)
+    if log.zero is None:
+        return True, ""
+    if not path.exists():
+        return False, f"Wrote {write_events(log, root)}"
+    file = EventsFile.at(path)
+    standing = file.standing(log)
+    if standing == "fuller":
+        return False, f"Kept {path}, which holds more than {log.path.name}: that log is cut off or damaged."
+    if standing == "foreign":
+        return False, f"Kept {path}, which is not from {log.path}: two people may share this ID."
+    if standing == "current" and file.summary and file.summary.get("status") == log.status:
+        return True, f"Kept {path}"
+    retire_events(log, root)
+    return False, f"Rebuilt {write_events(log, root)}, whose files did not agree with the log."
 
 
 def retire_events(log: Log, root: Path) -> None:
     """Move a log's events beside the log, to make way for corrected ones."""
     path = events_path(root, log.header)
     for file in (path, path.with_suffix(".json")):
-        if file.exists():
-            places = (log.path.with_name(f"{file.stem}_superseded-{n}{file.suffix}") for n in count(1))
-            file.rename(next(place for place in places if not place.exists()))
+        _retire(file, log)
+
+
+def _retire(file: Path, log: Log) -> None:
+    if file.exists():
+        places = (log.path.with_name(f"{file.stem}_superseded-{n}{file.suffix}") for n in count(1))
+        shutil.move(file, next(place for place in places if not place.exists()))
 
 
 def start_dataset(root: Path) -> None:

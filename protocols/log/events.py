@@ -1,11 +1,13 @@
 """BIDS events, derived from a log and from nothing else."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..trials import Row
-from . import Log
-from .reader import Event
+from .flags import flag_trials, shown_phases
+from .reader import Log, decision_of
 
+PHASE_COLUMNS = ("onset", "duration", "trial_type", "planned_onset", "response", "response_time", "note")
 FIXED_COLUMNS = {
     "onset": {"Description": "The measured flip, from the run's zero", "Units": "s"},
     "duration": {"Description": "Until the next phase's measured flip", "Units": "s"},
@@ -24,6 +26,10 @@ FIXED_COLUMNS = {
     "note": {"Description": "The label of the operator's note"},
     "simulated": {"Description": "1 if a model answered or a device was emulated"},
 }
+FLAG_COLUMNS = {
+    "spoiled": {"Description": "Why the trial's answer or display cannot be trusted; n/a if it is sound"},
+    "caveat": {"Description": "What else befell a trial whose answer counts"},
+}
 
 
 def event_rows(log: Log) -> list[Row]:
@@ -36,8 +42,11 @@ def event_rows(log: Log) -> list[Row]:
         return []
     in_scanner = log.header["mode"] == "fmri"
     paused = {(event.get("block"), event.get("trial")) for event in log.of("interrupted")}
+    simulated = int(log.header["simulated"])
     rows: list[Row] = []
-    for phase in _phases(log):
+    phases = shown_phases(log)
+    spoiled, caveats = flag_trials(log, phases)
+    for phase in phases:
         if in_scanner and not phase["in_run"]:
             continue
         key: Any = (phase.get("block"), phase.get("trial"))
@@ -55,14 +64,16 @@ def event_rows(log: Log) -> list[Row]:
             row.update(trial_type=f"interrupted_{phase['name']}", block=key[0], trial=key[1], interrupted=1)
         elif key[0]:
             row = {**log.trials[key], **row, "interrupted": int(key in paused)}
+            row["spoiled"], row["caveat"] = spoiled.get(key), caveats.get(key)
+        row["simulated"] = simulated
         rows.append(row)
+    note_row: Row = {"duration": 0, "trial_type": "note", "simulated": simulated}
     rows += [
-        {"onset": round(note["time"] - zero, 4), "duration": 0, "trial_type": "note", "note": note["label"]}
+        {**note_row, "onset": round(note["time"] - zero, 4), "note": note["label"]}
         for note in log.of("note")
         if note["time"] >= zero
     ]
-    simulated = int(log.header["simulated"])
-    return [{**row, "simulated": simulated} for row in sorted(rows, key=lambda row: row["onset"] or 0)]
+    return sorted(rows, key=lambda row: row["onset"] or 0)
 
 
 def event_columns(log: Log) -> dict[str, dict[str, Any]]:
@@ -71,26 +82,21 @@ def event_columns(log: Log) -> dict[str, dict[str, Any]]:
     for row in log.trials.values():
         for name in row:
             columns.setdefault(name, {"Description": "Recorded by the task"})
-    return columns
+    return {**columns, **FLAG_COLUMNS}
 
 
-def _phases(log: Log) -> list[Event]:
-    """Phase events, each with its end, its answer and whether a pause cut it off."""
-    phases: list[Event] = []
-    latest = log.header["time"]
-    for event in log.events:
-        kind = event["event"]
-        if kind == "phase":
-            if phases:
-                phases[-1]["end"] = event["time"]
-            phases.append(dict(event))
-        elif kind == "response" and phases:
-            phases[-1].update(role=event["role"], response_time=round(event["response_time"], 4))
-        elif kind == "interrupted":
-            for phase in phases[max(0, len(phases) - event["phases"]) :]:
-                phase["cut"] = True
-        if kind != "zero":
-            latest = max(latest, event["time"])
-    if phases:
-        phases[-1]["end"] = latest
-    return phases
+def trial_rows(events: Iterable[Row], header: Mapping[str, Any], columns: Iterable[str] = ()) -> list[Row]:
+    """One row for each finished trial, with the decision's response time. It has at least these columns."""
+    decision = decision_of(header).phase
+    blank: Row = {name: None for name in columns if name not in PHASE_COLUMNS}
+    trials: dict[tuple[object, object], Row] = {}
+    for event in events:
+        key = (event.get("block"), event.get("trial"))
+        if key[0] is None or str(event["trial_type"]).startswith("interrupted_"):
+            continue
+        if key not in trials:
+            values = {name: value for name, value in event.items() if name not in PHASE_COLUMNS}
+            trials[key] = {**blank, **values, "response_time": None}
+        if event["trial_type"] == decision:
+            trials[key]["response_time"] = event.get("response_time")
+    return list(trials.values())

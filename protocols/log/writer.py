@@ -7,13 +7,16 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from io import FileIO
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
 from ..errors import InputError
-from .reader import encode
+from .reader import Log, encode, read_log
 
 RESERVE_BYTES = 8_000_000  # room for several hours of log, and the events
+SPARE_PREFIX = "sociolab-"
+REPLACED = "Another program replaced or changed the log during the run. It was made whole again."
 
 
 class LogWriter:
@@ -21,6 +24,7 @@ class LogWriter:
 
     A failing disk never ends a run: the writer first gives up the space that it reserved, then moves
     to a spare file in the temporary folder, and failing that holds the lines until one of them works.
+    If another program replaces, moves or changes the file, it is made whole again.
 
     Parameters
     ----------
@@ -36,8 +40,9 @@ class LogWriter:
         self._durable = durable
         self._listener = listener
         self._unwritten = bytearray()
-        self._first_line = b""
+        self._whole = bytearray()
         self._moved = False
+        self._time = 0.0
         self._commit_wanted = threading.Event()
         self._closing = False
 
@@ -49,7 +54,8 @@ class LogWriter:
                 raise InputError(
                     f"{self.path.parent}: the disk is full; free some space or choose another --out"
                 )
-            self._file = FileIO(self.path, "x")
+            self.path.touch(exist_ok=False)
+            self._file = FileIO(self.path, "a")
             stack.callback(lambda: self._file.close())
             if self._durable:
                 stack.callback(self._stop_committing, self._start_committing())
@@ -58,7 +64,8 @@ class LogWriter:
 
     def __exit__(self, *_: object) -> None:
         with self._cleanup:
-            self._flush(0.0)
+            self._flush(self._time)
+            self._follow_the_name()
         if self._unwritten:
             # The terminal is the last place left.
             raise InputError(
@@ -67,14 +74,42 @@ class LogWriter:
 
     def write(self, event: str, time: float, **values: Any) -> None:
         self._queue(encode({"event": event, "time": round(time, 6), **values}))
+        self._time = time
         self._flush(time)
 
     def commit(self) -> None:
         """Ask for all lines so far to be made safe from a power cut. Returns at once."""
+        self._follow_the_name()
         self._commit_wanted.set()
 
+    def _follow_the_name(self) -> None:
+        """An editor or a sync tool saves by putting a new file in the place of the one that is open."""
+        with suppress(OSError):
+            there = self.path.stat()
+            written = len(self._whole) - len(self._unwritten)
+            if there.st_size == written and os.path.samestat(there, os.fstat(self._file.fileno())):
+                return
+        with suppress(OSError):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            present = self.path.read_bytes() if self.path.exists() else b""
+            if not self._whole.startswith(present):
+                places = (self.path.with_name(f"{self.path.stem}_superseded-{n}.txt") for n in count(1))
+                next(place for place in places if not place.exists()).write_bytes(present)
+                os.truncate(self.path, 0)
+                present = b""
+            self._switch_to(self.path, len(present))
+            if REPLACED not in self.troubles:
+                self._report(REPLACED, self._time)
+            self._flush(self._time)
+
+    def _switch_to(self, path: Path, present: int) -> None:
+        left, self._file = self._file, FileIO(path, "a")
+        self.path, self._unwritten = path, self._whole[present:]
+        with suppress(OSError):
+            left.close()
+
     def _queue(self, line: bytes) -> None:
-        self._first_line = self._first_line or line
+        self._whole += line
         self._unwritten += line
         if self._listener:
             self._listener(line)
@@ -98,21 +133,19 @@ class LogWriter:
             self._moved = True
             with suppress(OSError):
                 original = self._move_to_spare()
-                self._report(f"{fault} The whole log is now in {self.path}; copy it to {original}.", time)
+                self._report(
+                    f"{fault} The whole log is now in {self.path}; "
+                    f"it goes back to {original} when there is room.",
+                    time,
+                )
                 return True
             self._report(f"{fault} The log is held in memory: free some space before the run ends.", time)
         return False
 
     def _move_to_spare(self) -> Path:
-        so_far = self._first_line
-        with suppress(OSError):
-            so_far = self.path.read_bytes()
-        spare = Path(tempfile.mkdtemp(prefix="sociolab-")) / self.path.name
-        spare.write_bytes(so_far)
-        failed, self._file = self._file, FileIO(spare, "a")
-        with suppress(OSError):
-            failed.close()
-        original, self.path = self.path, spare
+        original, spare = self.path, Path(tempfile.mkdtemp(prefix=SPARE_PREFIX)) / self.path.name
+        spare.write_bytes(self._whole)
+        self._switch_to(spare, len(self._whole))
         return original
 
     def _report(self, trouble: str, time: float) -> None:
@@ -149,3 +182,15 @@ class LogWriter:
                     import fcntl
 
                     fcntl.fcntl(file, fcntl.F_FULLFSYNC)  # there, fsync stops at the drive's own cache
+
+
+def completed(log: Log) -> Log:
+    """The log, with any end that went to the temporary folder when its disk was full."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{SPARE_PREFIX}*") if log.status == "killed" else ():
+        with suppress(OSError):
+            whole, present = (folder / log.path.name).read_bytes(), log.path.read_bytes()
+            if len(whole) > len(present) and whole.startswith(present):  # the first line has its own ID
+                with log.path.open("ab") as file:
+                    file.write(whole[len(present) :])
+                return read_log(log.path)
+    return log

@@ -71,7 +71,7 @@ class Prosocial(LearningProtocol):
         return "noone"
 
     def conditions(self, participant: Participant) -> list[str]:
-        """Rounds of all three recipients, so that a run or early stop is balanced. The ID picks the first."""
+        """Rounds of all three recipients, so that a run or early stop is balanced. `number` picks one."""
         rounds = list(permutations(map(str, RECIPIENTS)))
         order = list(rounds[participant.number % len(rounds)])
         random = participant.random("order")

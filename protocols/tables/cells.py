@@ -33,7 +33,8 @@ class Labels:
         return cls(np.array([*(places.get(name, -1) for name in spelt), -1])[codes], names)
 
     def among(self, wanted: Sequence[str]) -> Mask:
-        found: Mask = np.array([name in wanted for name in (*self.names, "")])[self.codes]
+        known = set(wanted)
+        found: Mask = np.array([name in known for name in (*self.names, "")])[self.codes]
         return found
 
     def take(self, rows: Codes | Mask) -> "Labels":
@@ -52,31 +53,43 @@ def label(cell: object) -> str:
     return re.sub(r"^([-+]?\d+)[.,]0{1,2}$", r"\1", text)
 
 
+RECODE = "write n/a for a miss, or say what it means in a column file (--columns)"
+Objection = tuple[Mask, Callable[[int], str]]
+
+
 def numbers(table: pd.DataFrame, name: str) -> NDArray[np.float64]:
-    """A column as floats. Only an empty cell becomes NaN."""
-    if pd.api.types.is_numeric_dtype(table[name]):
-        values = table[name].to_numpy(float, na_value=np.nan)
-    else:
-        cells = Labels.of(table[name], label)
-        spelt = [{"true": "1", "false": "0"}.get(text, text) for text in cells.names]
-        wrong = [old for old, new in zip(cells.names, spelt, strict=True) if not NUMBER.fullmatch(new)]
-        refuse(
-            table, cells.among(wrong), lambda row: f"{name} must be a number, not {cells[row]!r}; {RECODE}"
-        )
-        refuse(
-            table,
-            cells.among([text for text in spelt if "," in text]),
-            lambda row: (
-                f"{name}: the comma in {cells[row]!r} may mark decimals or thousands; "
-                "save the column with decimal points and no thousands marks"
-            ),
-        )
-        values = np.array([*map(float, spelt), np.nan])[cells.codes]
-    refuse(table, np.isinf(values), lambda row: f"{name} must be a finite number, not {values[row]}")
+    """A column as floats. Only an empty cell, or Python's word for one, becomes NaN."""
+    values, objections = parse_numbers(table, name)
+    for wrong, explain in objections:
+        refuse(table, wrong, explain)
     return values
 
 
-RECODE = "write n/a for a miss, or say what it means in a column file (--columns)"
+def parse_numbers(table: pd.DataFrame, name: str) -> tuple[NDArray[np.float64], list[Objection]]:
+    objections: list[Objection] = []
+    if pd.api.types.is_numeric_dtype(table[name]):
+        values = table[name].to_numpy(float, na_value=np.nan)
+    else:
+        cells = Labels.of(table[name], lambda text: "" if label(text) == "none" else label(text))
+        spelt = [{"true": "1", "false": "0"}.get(text, text) for text in cells.names]
+        words = [text for text in spelt if not NUMBER.fullmatch(text)]
+        commas = [text for text in spelt if "," in text]
+        objections += [
+            (cells.among(words), lambda row: f"{name} must be a number, not {cells[row][:80]!r}; {RECODE}"),
+            (
+                cells.among(commas),
+                lambda row: (
+                    f"{name}: the comma in {cells[row]!r} may mark decimals or thousands; "
+                    "save the column with decimal points and no thousands marks"
+                ),
+            ),
+        ]
+        unread = {*words, *commas}
+        values = np.array([*(np.nan if text in unread else float(text) for text in spelt), np.nan])[
+            cells.codes
+        ]
+    objections.append((np.isinf(values), lambda row: f"{name} must be a finite number, not {values[row]}"))
+    return values, objections
 
 
 def place(table: pd.DataFrame, row: int) -> str:
@@ -85,12 +98,18 @@ def place(table: pd.DataFrame, row: int) -> str:
     return f"{file}, row {number}"
 
 
-def refuse(table: pd.DataFrame, wrong: Mask, explain: Callable[[int], str]) -> None:
+def complaint(table: pd.DataFrame, wrong: Mask, explain: Callable[[int], str]) -> str | None:
     """Name the first wrong row, if there is one."""
-    if count := int(wrong.sum()):
-        row = int(wrong.argmax())
-        more = f" ({count:,} rows are like this)" if count > 1 else ""
-        raise InputError(f"{place(table, row)}: {explain(row)}{more}")
+    if not (count := int(wrong.sum())):
+        return None
+    row = int(wrong.argmax())
+    more = f" ({count:,} rows are like this)" if count > 1 else ""
+    return f"{place(table, row)}: {explain(row)}{more}"
+
+
+def refuse(table: pd.DataFrame, wrong: Mask, explain: Callable[[int], str]) -> None:
+    if message := complaint(table, wrong, explain):
+        raise InputError(message)
 
 
 def changes(*keys: NDArray[Any]) -> Mask:

@@ -1,6 +1,6 @@
 """Check a table against a paradigm's columns, type it, and put it in trial order."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,20 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..protocol import Protocol
 from ..trials import Column
-from .cells import RECODE, Codes, Labels, Mask, changes, label, numbers, place, refuse
+from .cells import (
+    RECODE,
+    Codes,
+    Labels,
+    Mask,
+    Objection,
+    changes,
+    complaint,
+    label,
+    numbers,
+    parse_numbers,
+    place,
+    refuse,
+)
 
 PEOPLE = ("participant_id", "session")
 COUNTERS = ("block", "trial")
@@ -27,11 +40,12 @@ Cells = Labels | NDArray[np.float64]
 
 
 def check_table(
-    table: pd.DataFrame, protocol: Protocol, options: int | None, listed: Collection[str]
-) -> pd.DataFrame:
-    """The typed table in trial order.
+    table: pd.DataFrame, protocol: Protocol, options: int | None, listed: Collection[str], strict: bool
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The typed table in trial order, and what is wrong with each column whose odd cells were blanked.
 
     A column file may say how many `options` a block has, and which labels are `listed` as real choices.
+    An odd answer is always refused; with `strict`, so is an odd cell in any required column.
     """
     people = {name: _identifier(table, name) for name in PEOPLE if _is_used(table, name)}
     counters = {name: _counter(table, name) for name in COUNTERS}
@@ -45,8 +59,21 @@ def check_table(
 
     starts = changes(*keys[:-1])
     given = {column.name: column for column in (*protocol.columns, RESPONSE_TIME) if column.name in table}
-    values = {name: _values(table, column) for name, column in given.items()}
-    answer = protocol.answer_column
+    answer, faults = protocol.answer_column, dict[str, str]()
+
+    def without(column: Column, cells: Cells, wrong: Mask, explain: Callable[[int], str]) -> Cells:
+        if not (message := complaint(table, wrong, explain)):
+            return cells
+        if column.name == answer or (strict and column.required):
+            raise InputError(message)
+        faults.setdefault(column.name, message)
+        return _blanked(cells, wrong)
+
+    values: dict[str, Cells] = {}
+    for name, column in given.items():
+        values[name], objections = _values(table, column)
+        for objection in objections:
+            values[name] = without(column, values[name], *objection)
     answers = values[answer]
     missed = _empty(answers)
     if isinstance(answers, Labels) and not given[answer].levels:
@@ -57,15 +84,16 @@ def check_table(
         cells = values[name]
         if column.present == "answered" or column is RESPONSE_TIME:
             cells = _blanked(cells, missed)
-        _check_column(table, column, cells, missed, starts)
+        for objection in _objections(column, cells, missed, starts):
+            cells = without(column, cells, *objection)
+        if column is RESPONSE_TIME and not isinstance(cells, Labels):
+            cells = without(column, cells, *_in_milliseconds(cells, keys[0]))
         typed[name] = cells.text() if isinstance(cells, Labels) else cells
     arrays = {name: _as_array(cells) for name, cells in values.items()}
     for wrong, explain in protocol.impossible_rows(arrays):
         refuse(table, wrong, explain)
-    if RESPONSE_TIME.name in typed:
-        _check_seconds(table, typed[RESPONSE_TIME.name])
     further = {name: table[name].array for name in table.columns if name not in (*typed, *PEOPLE)}
-    return pd.DataFrame(typed | further)
+    return pd.DataFrame(typed | further), faults
 
 
 def _is_used(table: pd.DataFrame, name: str) -> bool:
@@ -108,8 +136,10 @@ def _refuse_duplicates(table: pd.DataFrame, keys: dict[str, Any], new: Mask) -> 
     )
 
 
-def _values(table: pd.DataFrame, column: Column) -> Cells:
-    return numbers(table, column.name) if column.kind == "number" else Labels.of(table[column.name], label)
+def _values(table: pd.DataFrame, column: Column) -> tuple[Cells, list[Objection]]:
+    if column.kind == "number":
+        return parse_numbers(table, column.name)
+    return Labels.of(table[column.name], label), []
 
 
 def _as_array(cells: Cells) -> NDArray[Any]:
@@ -127,7 +157,7 @@ def _blanked(cells: Cells, rows: Mask) -> Cells:
     return np.where(rows, np.nan, cells)
 
 
-def _check_column(table: pd.DataFrame, column: Column, cells: Cells, missed: Mask, starts: Mask) -> None:
+def _objections(column: Column, cells: Cells, missed: Mask, starts: Mask) -> Iterator[Objection]:
     name, empty = column.name, _empty(cells)
 
     def shown(row: int) -> str:
@@ -137,19 +167,21 @@ def _check_column(table: pd.DataFrame, column: Column, cells: Cells, missed: Mas
         levels = [label(level) for level in column.levels]
         known = cells.among(levels) if isinstance(cells, Labels) else np.isin(cells, np.array(levels, float))
         allowed = f"use {', '.join(levels)}, or say what it means in a column file (--columns)"
-        refuse(table, ~known & ~empty, lambda row: f"{name} cannot be {shown(row)}; {allowed}")
+        yield ~known & ~empty, lambda row: f"{name} cannot be {shown(row)}; {allowed}"
     if column.limits and not isinstance(cells, Labels):
         low, high = column.limits
         outside = (cells < low) | (cells > high)
-        refuse(table, outside, lambda row: f"{name} must be from {low:g} to {high:g}, not {shown(row)}")
+        yield outside, lambda row: f"{name} must be from {low:g} to {high:g}, not {shown(row)}"
     if column.present == "always":
-        refuse(table, empty, lambda _: f"{name} is empty")
+        yield empty, lambda _: f"{name} is empty; fill it in, or drop such rows in a column file (--columns)"
     elif column.present == "answered":
-        refuse(table, empty & ~missed, lambda _: f"{name} is empty, though the trial has an answer; {RECODE}")
+        yield empty & ~missed, lambda _: f"{name} is empty, though the trial has an answer; {RECODE}"
     if column.per_block:
         differs = changes(cells.codes if isinstance(cells, Labels) else cells) & ~starts
         advice = f'if each has its own options, put block = ["{name}", "block"] in a column file'
-        refuse(table, differs, lambda row: f"{name} changes to {shown(row)} within a block; {advice}")
+        yield differs, lambda row: f"{name} changes to {shown(row)} within a block; {advice}"
+    if column is RESPONSE_TIME and not isinstance(cells, Labels):
+        yield cells < 0, lambda row: f"response_time cannot be negative ({shown(row)})"
 
 
 def _check_choices(
@@ -191,15 +223,18 @@ def _check_choices(
         )
 
 
-def _check_seconds(table: pd.DataFrame, seconds: NDArray[np.float64]) -> None:
-    refuse(table, seconds < 0, lambda row: f"response_time cannot be negative ({seconds[row]:g})")
-    slow = seconds > LONGEST_TYPICAL_RESPONSE
-    if slow.sum() > np.sum(seconds >= 0) / 2:
-        refuse(
-            table,
-            slow,
-            lambda row: (
-                f"response_time must be in seconds, and {seconds[row]:g} looks like milliseconds; "
-                "put response_time = 0.001 under [scale] in a column file (--columns)"
-            ),
-        )
+def _in_milliseconds(seconds: NDArray[np.float64], people: Codes) -> Objection:
+    """Person by person, since one site's files may differ from another's."""
+    slow, given = (
+        np.bincount(people, marked) for marked in (seconds > LONGEST_TYPICAL_RESPONSE, seconds >= 0)
+    )
+    wrong = ((slow > given / 2)[people] & (seconds >= 0)) | np.isin(seconds, (999, 9999))
+    return (
+        wrong,
+        lambda row: (
+            "response_time must be in seconds, "
+            f"and {seconds[row]:g} looks like milliseconds or a code for a miss; "
+            "put response_time = 0.001 under [scale], "
+            "or the code under `missing`, in a column file (--columns)"
+        ),
+    )

@@ -1,51 +1,41 @@
 """Reading a data set that sociolab recorded as one trial table."""
 
-import csv
-import json
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..catalogue import resolve_protocol
 from ..errors import InputError
-from ..log.bids import SIDECAR_KEY, events_path, log_paths, read_logs, recording_summary
-from ..log.events import event_rows
+from ..log.bids import stem
+from ..log.inventory import Recording, find_recordings
+from ..log.names import RecordingKey
 from ..log.reader import decision_of
 from ..log.takes import best_take
 from ..protocol import Protocol
 from ..scripts import is_script
-from ..trials import Row
-from ..tsv import MISSING
 
 if TYPE_CHECKING:
     import pandas as pd
 
-PHASE_COLUMNS = ("onset", "duration", "trial_type", "planned_onset", "response", "response_time", "note")
-
-
-@dataclass(frozen=True)
-class Recording:
-    """One events file: its sidecar's summary (see `bids.recording_summary`) and its finished trials."""
-
-    path: Path
-    summary: Mapping[str, Any]
-    trials: list[Row]
-
-
-def is_dataset(path: Path) -> bool:
-    """Whether this is a data set of ours, a folder in one, or one of its events files."""
-    return bool(log_paths(path)) or any(_summary_beside(file) for file in _events_files(path))
-
 
 def read_dataset(path: Path, protocol: Protocol | None) -> tuple["pd.DataFrame", Protocol, list[str]]:
-    """The trial table, the protocol and notes for the user. Cells may still be text."""
+    """The trials, indexed by file and number; the protocol; and notes for the user. Cells may be text."""
     import pandas as pd
 
     recordings, protocol, notes = read_recordings(path, protocol)
-    rows = [row for recording in recordings for row in recording.trials]
-    table = pd.DataFrame(rows, dtype=object)
+    rows, places = [], []
+    for recording in recordings:
+        summary, file = recording.summary, f"the trials of {recording.source}"
+        who = {
+            "participant_id": f"sub-{summary['subject']}",
+            "session": summary["session"],
+            "run": summary["index"],
+        }
+        rows += [{**who, **trial} for trial in recording.trials]
+        places += [(file, number + 1) for number in range(len(recording.trials))]
+    table = pd.DataFrame(rows, pd.MultiIndex.from_tuples(places), dtype=object)
     if table["session"].isna().all():
         return table.drop(columns="session"), protocol, notes
     return table.fillna({"session": "none"}), protocol, notes
@@ -54,80 +44,34 @@ def read_dataset(path: Path, protocol: Protocol | None) -> tuple["pd.DataFrame",
 def read_recordings(path: Path, protocol: Protocol | None) -> tuple[list[Recording], Protocol, list[str]]:
     """The recordings that count: of one task, and of each repeated run only its best take."""
     notes: list[str] = []
-    found = [recording for recording in _recordings(path, notes) if recording.trials]
-    if not found:
-        raise InputError(f"{path} holds no finished trials")
-    found = _of_one_task(found, protocol, path, notes)
+    found = find_recordings(path, notes)
+    if found:
+        found = _of_one_task(found, protocol, path, notes)
+    sessions = _grouped(found, lambda recording: RecordingKey.of(recording.summary)[:2])
+    sessions = [own for own in sessions if _is_one_person(own, notes)]
+    if not sessions:
+        raise InputError("\n".join([f"{path} holds no finished trials that can be used", *notes[:20]]))
     if protocol is None:
-        stored = found[0].summary["protocol"]
-        if is_script(stored["paradigm"]):
+        first = sessions[0][0]
+        if is_script(first.summary["protocol"]["paradigm"]):
             # Data are passed around, so they never choose which code runs.
             raise InputError(f"{path} was recorded with a lab's own script: pass its file with --protocol")
-        protocol = resolve_protocol(stored, found[0].path)
-    return _best_takes(found, notes), protocol, notes
+        protocol = resolve_protocol(first.summary["protocol"], first.source)
+    kept: list[Recording] = []
+    for own in sessions:
+        notes += _on_gaps(own) if path.is_dir() else []
+        for takes in _grouped(own, lambda recording: recording.summary["run"]):
+            parts = _best_take(takes, notes)
+            notes += _on_verdicts(parts)
+            kept += _without_overlap(parts, notes)
+    return kept, protocol, notes
 
 
-def _events_files(path: Path) -> list[Path]:
-    if path.is_file():
-        return [path] if path.name.endswith("_events.tsv") else []
-    files = path.glob("sub-*/**/*_events.tsv") if any(path.glob("sub-*/")) else path.rglob("*_events.tsv")
-    return sorted(file for file in files if not file.name.startswith("."))
-
-
-def _summary_beside(events: Path) -> dict[str, Any] | None:
-    sidecar = events.with_suffix(".json")
-    if not sidecar.exists():
-        return None
-    try:
-        summary: dict[str, Any] | None = json.loads(sidecar.read_bytes()).get(SIDECAR_KEY)
-    except (ValueError, AttributeError) as error:
-        raise InputError(f"{sidecar}: not a valid sidecar ({error})") from None
-    return summary
-
-
-def _recordings(path: Path, notes: list[str]) -> Iterator[Recording]:
-    read = set()
-    for file in _events_files(path):
-        if summary := _summary_beside(file):
-            read.add(file.name.removesuffix("_events.tsv"))
-            yield Recording(file, summary, _trials(_read_events(file), summary))
-    # A killed run has a log and no events yet; its trials count all the same.
-    orphans = [log for log in log_paths(path) if log.name.removesuffix("_log.jsonl") not in read]
-    for log in read_logs(orphans):
-        file = events_path(path, log.header)
-        if log.trials and file.name.removesuffix("_events.tsv") not in read:
-            notes.append(f"{log.path.name} has no events file, so its trials were read from the log.")
-            summary = recording_summary(log)
-            yield Recording(file, summary, _trials(event_rows(log), summary))
-
-
-def _read_events(path: Path) -> list[Row]:
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        reader = csv.DictReader(file, delimiter="\t")
-        if not {"trial_type", "block", "trial"} <= set(reader.fieldnames or ()):
-            raise InputError(f"{path} has been changed: remove it and rebuild it with `sociolab events`")
-        return list(reader)
-
-
-def _trials(events: Sequence[Row], summary: Mapping[str, Any]) -> list[Row]:
-    who = {
-        "participant_id": f"sub-{summary['subject']}",
-        "session": summary["session"],
-        "run": summary["index"],
-    }
-    trials: dict[tuple[object, object], Row] = {}
-    for event in events:
-        key = (event.get("block"), event.get("trial"))
-        if key[0] in (None, MISSING, "") or str(event["trial_type"]).startswith("interrupted_"):
-            continue
-        if key not in trials:
-            values = {name: value for name, value in event.items() if name not in PHASE_COLUMNS}
-            trials[key] = {**who, **values, "response_time": None}
-        if event["trial_type"] == decision_of(summary).phase:
-            trials[key]["response_time"] = event.get("response_time")
-    return [
-        {name: None if cell == MISSING else cell for name, cell in row.items()} for row in trials.values()
-    ]
+def _grouped(found: list[Recording], key: Callable[[Recording], Hashable]) -> list[list[Recording]]:
+    groups = defaultdict(list)
+    for recording in found:
+        groups[key(recording)].append(recording)
+    return list(groups.values())
 
 
 def _of_one_task(
@@ -150,19 +94,73 @@ def _of_one_task(
     return [recording for recording in found if recording.summary["task"] in wanted]
 
 
-def _best_takes(found: list[Recording], notes: list[str]) -> list[Recording]:
-    runs = defaultdict(list)
-    for recording in found:
-        runs[tuple(recording.summary[name] for name in ("subject", "session", "run"))].append(recording)
-    kept = []
-    for recordings in runs.values():
-        best = best_take(
-            [(one.summary["take"], one.trials) for one in recordings],
-            decision_of(recordings[0].summary).column,
+def _is_one_person(session: list[Recording], notes: list[str]) -> bool:
+    """One session has one seed, uses each number once, and each of its logs knows the first."""
+    person, files = f"sub-{session[0].summary['subject']}", ", ".join(str(one.source) for one in session)
+    numbers = Counter(one.summary["index"] for one in session)
+    origins = [
+        {one.origin for one in run} - {None} for run in _grouped(session, lambda one: one.summary["run"])
+    ]
+    kinds = {(one.summary["seed"], one.summary["simulated"], one.summary["subject"]) for one in session}
+    if len(kinds) > 1 or max(numbers.values()) > 1 or max(map(len, origins)) > 1:
+        notes.append(
+            f"{person} was left out: more than one person was recorded under this ID, "
+            f"in {files}. Give one of "
+            "them a new ID, in the names of their folders and files, those in sourcedata included."
         )
-        for recording in recordings:
-            if recording.summary["take"] == best:
-                kept.append(recording)
-            else:
-                notes.append(f"{recording.path.name} was left out: another take of the same run is used.")
-    return kept
+        return False
+    if len(set().union(*origins)) > 1:
+        notes.append(
+            f"The runs of {person} were begun apart from each other; "
+            f"check that they are one person's: {files}."
+        )
+    return True
+
+
+def _on_gaps(session: list[Recording]) -> Iterator[str]:
+    summary = session[0].summary
+    numbers, runs = ({one.summary[name] for one in session} for name in ("index", "run"))
+    stored: Any = summary["protocol"].get("timing", {}).get(summary["mode"], {})
+    name = stem(summary).rpartition("_run-")[0]
+    if lacking := [run for run in range(1, min(stored.get("runs", 1), 50) + 1) if run not in runs]:
+        yield f"{name} has no trials of its run(s) {', '.join(map(str, lacking))}."
+    elif lacking := [number for number in range(1, min(max(numbers), 100)) if number not in numbers]:
+        yield f"{name}_run-{lacking[0]:02d} is missing or has no trials, though later recordings are here."
+
+
+def _best_take(recordings: list[Recording], notes: list[str]) -> list[Recording]:
+    takes = [(one.summary["take"], one.trials) for one in recordings]
+    best = best_take(takes, decision_of(recordings[0].summary).column)
+    for one in recordings:
+        if one.summary["take"] != best:
+            why = (
+                "a repeat of the same run" if one.summary["take"] < best else "a fuller take of the same run"
+            )
+            notes.append(f"{one.name} was left out: {why} is used.")
+    return [one for one in recordings if one.summary["take"] == best]
+
+
+def _on_verdicts(parts: list[Recording]) -> Iterator[str]:
+    for one in parts:
+        verdict = one.summary.get("verdict") or {}
+        mended = verdict.get("unfinished") if one is not parts[-1] else None
+        if faults := [fault for fault in verdict.get("faults", ()) if fault != mended]:
+            yield f"{one.name} has the verdict repeat, and no better take: {' '.join(faults)}"
+        elif not verdict and one is parts[-1] and one.summary.get("status") not in ("complete", "stopped"):
+            yield f"{one.name} was cut short after {len(one.trials)} trial(s)."
+
+
+def _without_overlap(parts: list[Recording], notes: list[str]) -> Iterator[Recording]:
+    """A run that was resumed from a cut-off log has played some trials twice."""
+    seen: set[tuple[str, str]] = set()
+    for one in parts:
+        new = {key: row for row in one.trials if (key := (str(row["block"]), str(row["trial"]))) not in seen}
+        if again := len(one.trials) - len(new):
+            notes.append(f"{one.name} plays {again} trial(s) a second time; the first answers are used.")
+        elif (before := one.summary.get("trials_before", 0)) > len(seen):
+            notes.append(
+                f"{one.name} resumes after trial {before} of its run, but only {len(seen)} are here."
+            )
+        seen.update(new)
+        if new:
+            yield replace(one, trials=list(new.values()))

@@ -8,10 +8,17 @@ import pandas as pd
 
 from ..errors import InputError
 from . import read_sheet
-from .cells import Labels, names_of
-from .sheet import column_names
+from .cells import Labels, label, names_of
+from .misreads import MISSING_CODES
+from .sheet import NUMBER, column_names
 
-ID = "participant_id"
+ID, EXCLUDE = "participant_id", "exclude"
+_YES = ("1", "yes", "y", "true", "x", "ja", "wahr", "oui", "vrai", "sí", "si", "exclude", "excluded")
+_NO = (
+    "", "0", "no", "n", "false", "f", "none", "nil", "keep", "kept", "ok", "okay", "include", "included",
+    "in", "incl", "use", "used", "good", "fine", "valid", "pass", "passed", "retained", "not excluded",
+    "do not exclude", "nein", "falsch", "non", "faux", "nee", "onwaar", "nej", "falso", "não", "否", "いいえ",
+)  # fmt: skip
 _FILE_NAMES = ("participants.tsv", "participants.csv", "participants.xlsx")
 
 
@@ -106,3 +113,43 @@ def _with_zeros_restored(
 
 def _without_zeros(name: str) -> str:
     return re.sub(r"(?<!\d)0+(?=\d)", "", _key(name))
+
+
+def labels_of(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    return pd.Series(Labels.of(column, label).text(), column.index, name=column.name)
+
+
+def holds_scores(column: "pd.Series[Any]") -> bool:
+    """Mostly numbers, so that one stray word is reported and does not hide a trait."""
+    cells = labels_of(column).dropna()
+    return cells.nunique() > 2 and sum(bool(NUMBER.fullmatch(cell)) for cell in cells) > len(cells) / 2
+
+
+def scores_of(column: "pd.Series[Any]", where: str) -> "pd.Series[Any]":
+    cells = labels_of(column)
+    values = pd.to_numeric(cells, errors="coerce").astype(float)
+    coded = values.isin(MISSING_CODES)
+    coded &= values.abs() > 2 * values[~coded].abs().max()
+    # Name a word before the decimal commas that it left as text.
+    for wrong in (cells.notna() & ~cells.str.fullmatch(NUMBER), cells.notna() & values.isna(), coded):
+        if wrong.any():
+            raise InputError(
+                f"{where}: the {column.name} of {wrong.idxmax()} is {cells[wrong].iloc[0]!r}; write a score "
+                "as a number with a decimal point, and a missing one as n/a"
+            )
+    return values
+
+
+def exclusion_reasons(column: "pd.Series[Any]", where: str = "the participants table") -> "pd.Series[Any]":
+    """The reason for each person whom an `exclude` column excludes."""
+    cells = labels_of(column).dropna().str.strip(" .!-–—_/✓✔")
+    cells = cells[~cells.isin(_NO)]
+    # Nobody excludes most of a sample for one reason; it is a word for keeping that we do not know.
+    shared = cells[~cells.isin(_YES)].value_counts()
+    if len(shared) and shared.iloc[0] > max(2, len(column) / 2):
+        raise InputError(
+            f"{where}: {EXCLUDE} is {shared.index[0]!r} for {shared.iloc[0]} "
+            f"of {len(column)} people, which would "
+            "exclude them. Leave the cell empty or write no to keep a person, and write yes to exclude one"
+        )
+    return column[cells.index].astype(str).where(~cells.isin(_YES), "marked to be excluded")

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ import pandas as pd
 from ..errors import InputError
 
 MAX_BYTES = 500_000_000
+MAX_COLUMNS, MAX_WORKBOOK_CELLS = 10_000, 50_000_000
 MISSING = ("", "n/a", "N/A", "na", "NA", "nan", "NaN", "NAN", "#N/A", "null", "NULL")
 SEPARATORS = "\t;,|"
 HEAD_ROWS = 40
@@ -85,11 +87,37 @@ def _check_size(path: Path, size: int) -> None:
         )
 
 
+def _check_width(path: Path, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{path}: a table may have {MAX_COLUMNS:,} columns at most, and this has {columns:,}"
+        )
+
+
+def _check_extent(path: Path) -> None:
+    """One stray cell in a far corner makes a sheet of billions of empty ones."""
+    from openpyxl import load_workbook
+
+    with closing(load_workbook(path, read_only=True)) as workbook:
+        for sheet in workbook.worksheets:
+            sheet.reset_dimensions()  # the file's own word on its size may be wrong
+            rows = width = 0
+            for rows, row in enumerate(sheet.iter_rows(values_only=True), 1):
+                if any(cell not in (None, "") for cell in row[width:]):
+                    width = max(at for at, cell in enumerate(row, 1) if cell not in (None, ""))
+                if width > MAX_COLUMNS or rows * width > MAX_WORKBOOK_CELLS:
+                    raise InputError(
+                        f"{path}: the sheet {sheet.title} reaches row {rows:,} and column {width:,}; "
+                        "delete the stray cells outside the table, or save it as CSV"
+                    )
+
+
 def _read_text(path: Path, text: Collection[str]) -> tuple[pd.DataFrame, list[str], bool]:
     with path.open(encoding="utf-8-sig") as file:
         lines = list(islice(file, HEAD_ROWS))
         heads = {mark: list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in SEPARATORS}
         separator = max(heads, key=lambda mark: _header_width(heads[mark]))
+        _check_width(path, max(map(len, heads[separator]), default=0))
         skip, names = _find_header(heads[separator], path)
         file.seek(0)
         body = pd.read_csv(
@@ -111,6 +139,7 @@ def _read_workbook(path: Path, text: Collection[str]) -> tuple[pd.DataFrame, lis
     try:
         with ZipFile(path) as archive:
             _check_size(path, sum(part.file_size for part in archive.infolist()))
+        _check_extent(path)
         sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
     except (BadZipFile, KeyError, ParseError):
         raise InputError(f"{path}: this is not an xlsx workbook; save it again as xlsx or CSV") from None

@@ -1,20 +1,24 @@
 """From whatever the user points at to one checked trial table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ..catalogue import built_in_protocols, load_protocol
+from ..catalogue import PROTOCOLS, built_in_protocols, load_protocol
 from ..errors import InputError
+from ..log.inventory import holds_recordings
 from ..protocol import Protocol
+from ..scripts import is_script
 from .cells import Labels, numbers, refuse
 from .checks import COUNTERS, check_table
 from .column_file import ColumnFile, load_column_file
-from .dataset import is_dataset, read_dataset
-from .files import nearest, read_files, stack
+from .dataset import read_dataset
+from .files import nearest, read_files, require_named, stack
+from .flags import apply_flags
+from .misreads import likely_misreads
 from .sheet import column_names
 from .translate import merge_rows, translate
 
@@ -34,17 +38,20 @@ class TrialTable:
     trials
         One row a trial, in order: `participant_id` and any `session` as text, `block` and `trial` as
         integers, the paradigm's labels in lower case and its numbers as floats, then any further columns.
-        A miss is NaN.
+        A miss is NaN. Where `spoiled` gives a reason, the trial was seen but its answer does not count.
     simulated
         Whether any of these trials is simulated.
     notes
         What the user should know about the reading, such as rows that were left out.
+    faults
+        For each column whose odd cells were blanked: the first of them, and what to do about it.
     """
 
     trials: pd.DataFrame
     protocol: Protocol
     simulated: bool
     notes: list[str]
+    faults: Mapping[str, str] = field(default_factory=dict)
 
 
 def read_trials(
@@ -52,6 +59,7 @@ def read_trials(
     protocol: str | Path | Protocol | None = None,
     columns: str | Path | None = None,
     include_simulated: bool = False,
+    strict: bool = True,
 ) -> TrialTable:
     """Read trials and check them against their paradigm.
 
@@ -65,6 +73,8 @@ def read_trials(
         A column file, which translates another lab's names and codes.
     include_simulated
         Pool simulated trials with real ones. By default a mixture keeps only the real ones.
+    strict
+        False leaves an odd cell of a required column to the caller, who finds it in `faults`.
 
     Raises
     ------
@@ -73,16 +83,24 @@ def read_trials(
     """
     layout = ColumnFile() if columns is None else load_column_file(Path(columns))
     named = protocol or layout.protocol
+    if not protocol and layout.protocol and _runs_a_script(layout.protocol):
+        # A column file comes with the data, and data never choose which code runs.
+        raise InputError(
+            f"{columns} names a protocol that runs a Python file. If you trust it, pass --protocol {named}"
+        )
     chosen = None if named is None else load_protocol(named)
     notes: list[str] = []
+    tables: dict[str, pd.DataFrame] = {}
+    recorded = not isinstance(source, pd.DataFrame) and holds_recordings(Path(source))
     if isinstance(source, pd.DataFrame):
         tables = {"the table": _from_frame(source)}
-    elif is_dataset(Path(source)):
-        recorded, chosen, notes = read_dataset(Path(source), chosen)
-        tables = {f"the trials of {source}": recorded.set_axis(recorded.index + 1)}
-    else:
+    elif not recorded:
         tables = read_files(Path(source), layout, notes)
-    table = stack(tables, layout, notes)
+    if tables:
+        table = stack(tables, layout, notes)
+    else:
+        table, chosen, notes = read_dataset(Path(str(source)), chosen)
+        require_named(str(source), table, layout)
     if columns is not None:
         table = translate(table, layout, notes)
     chosen = chosen or _infer_protocol(table, notes)
@@ -90,8 +108,16 @@ def read_trials(
     table, simulated = _real_or_simulated(table, include_simulated, notes)
     if layout.merge_rows:
         table = merge_rows(table, [*(column.name for column in chosen.columns), "response_time"])
-    trials = check_table(table, chosen, layout.options, layout.values.get(chosen.answer_column, {}).values())
-    return TrialTable(trials, chosen, simulated, notes)
+    listed = layout.values.get(chosen.answer_column, {}).values()
+    trials, faults = check_table(table, chosen, layout.options, listed, strict)
+    notes += [f"{fault}. Such cells are left empty." for fault in faults.values()]
+    if not recorded:
+        notes += likely_misreads(trials, chosen)
+    return TrialTable(apply_flags(trials, notes), chosen, simulated, notes, faults)
+
+
+def _runs_a_script(protocol: str) -> bool:
+    return is_script(str(PROTOCOLS.read(PROTOCOLS.locate(protocol)).get("paradigm")))
 
 
 def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from ...hardware.devices import SYNC_CODE, Devices
 from ...hardware.inputs import Input
 from ...hardware.lines import KEYBOARD
 from ...hardware.rig import Responses, Scanner, button_label
-from ...hardware.scanner import PulseTrain
+from ...protocols.log.pulses import PulseTrain
 from ...stimuli.screen import Text
 from ...stimuli.window import WindowDisplay
 from ..runtime.controls import Aborted

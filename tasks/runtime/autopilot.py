@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...hardware.inputs import Input
+from ...protocols.log.flags import AUTOPILOT
 from ...protocols.log.reader import TrialKey
 from ...protocols.trials import Trial
-from .presses import AUTOPILOT
 from .steps import Phase
 
 READING_SECONDS = 0.15

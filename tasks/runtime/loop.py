@@ -17,6 +17,7 @@ from .presses import PressJudge
 from .scanner_start import ScannerStart
 from .signals import Signals
 from .steps import Phase, Response
+from .strays import Typing
 
 NEVER = float("inf")
 
@@ -61,6 +62,8 @@ class Loop:
         self._due: float | None = None
         self._last_flip = NEVER
         self._drawn: Screen | None = None
+        self._typing = Typing()
+        self._moved_to: float | None = None
 
     def show(
         self, phase: Phase, trial: Trial | None = None, until: Callable[[], bool] | None = None
@@ -148,11 +151,23 @@ class Loop:
         while self.interrupts:
             self.controls.see(self.interrupts.popleft())
         for item in arrived:
+            typed = self._typing.explains(item)
             if item.kind in ("press", "release"):
-                self.judge.see(item)
+                self.judge.see(item, typed)
             elif item.kind == "operator":
                 self.controls.see(item)
             elif item.kind == "pulse" and self.scanner:
-                self.scanner.see(item)
+                self.scanner.see(item, typed)
+                self._follow_zero(self.scanner.zero)
             else:
-                self.log.write(item.kind, item.time, device=item.device, code=item.code)
+                where = {"elsewhere": item.elsewhere} if item.elsewhere else {}
+                self.log.write(item.kind, item.time, device=item.device, code=item.code, **where)
+
+    def _follow_zero(self, zero: float | None) -> None:
+        """The pulses have shown a better zero. The plan moves with it only while no trial has begun."""
+        if zero is None or self.zero is None or zero == (self._moved_to or self.zero):
+            return
+        self._moved_to = zero
+        self.log.write("zero", zero)
+        if self._phase.name == "lead_in":
+            self._end, self.zero = self._end + zero - self.zero, zero

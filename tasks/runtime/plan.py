@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ...protocols.log.reader import PREPARATION
 from ...protocols.participant import Participant
 from ...protocols.timing import Mode
 from ...protocols.trials import Row, Trial
 
-PREPARATION = 0  # the run that holds only instructions and practice
+__all__ = ["PREPARATION", "RunPlan"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class RunPlan:
         The session's finished trials that still count.
     opening
         Whether the instructions and practice are still to come.
+    origin
+        The ID of the session's first log, which tells two people with one ID apart.
     """
 
     participant: Participant
@@ -43,6 +46,7 @@ class RunPlan:
     rows: list[Row]
     memory: Mapping[str, Any]
     opening: bool
+    origin: str | None = None
 
     @property
     def run_trials(self) -> list[Trial]:

@@ -1,12 +1,16 @@
-"""Which presses are answers. Every press is logged, with the reason if it is not one."""
+"""Which presses are answers. A press is logged with the reason if it is not one."""
 
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 
 from ...hardware.inputs import Input
+from ...hardware.lines import ELSEWHERE
+from ...protocols.log.flags import AUTOPILOT, STUCK
 from ...protocols.log.writer import LogWriter
 from .steps import Response
+from .strays import Floods
 
-AUTOPILOT = "autopilot"
+FASTEST_TAPPING = 15  # presses a second; no finger does more
 
 
 class PressJudge:
@@ -25,7 +29,12 @@ class PressJudge:
         self._log, self._refractory, self._hold = log, refractory, hold
         self._reports_release = reports_release
         self._last_moved: dict[tuple[str, str], float] = {}
+        self._recent: dict[tuple[str, str], deque[float]] = defaultdict(
+            lambda: deque(maxlen=FASTEST_TAPPING + 1)
+        )
+        self._floods = Floods(log, 2 * FASTEST_TAPPING)
         self._held: list[Input] = []
+        self._typed: set[str] = set()
         self._accepts: Sequence[str] = ()
         self._onset = 0.0
         self._response: Response | None = None
@@ -40,18 +49,29 @@ class PressJudge:
             self._record(press, "not held long enough")
         self._held, self._accepts, self._response = [], (), None
 
-    def see(self, moved: Input) -> None:
+    def see(self, moved: Input, typed: bool = False) -> None:
+        """`typed` says that the key came amid typing in another window."""
         button = (moved.device, moved.code)
         still_for = moved.time - self._last_moved.get(button, float("-inf"))
         self._last_moved[button] = moved.time
+        if moved.kind == "press":
+            self._recent[button].append(moved.time)
         self.response(moved.time)  # a hold may have been completed just before this
         if moved.kind == "release":
             for press in [press for press in self._held if (press.device, press.code) == button]:
                 self._held.remove(press)
                 self._record(press, "not held long enough")
-            self._log.write("release", moved.time, device=moved.device, code=moved.code)
+            if moved.code not in self._typed and self._floods.admits(moved):
+                self._log.write("release", moved.time, device=moved.device, code=moved.code)
+            self._typed.discard(moved.code)
+        elif typed:  # its code stays out of the log, since it may be part of a password
+            self._typed.add(moved.code)
+            self._log.write(
+                "unknown", moved.time, device=moved.device, code=ELSEWHERE, elsewhere=moved.elsewhere
+            )
         elif reason := self._objection(moved, still_for):
-            self._record(moved, reason)
+            if self._floods.admits(moved, reason):
+                self._record(moved, reason)
         elif self._hold and moved.device != AUTOPILOT and self._reports_release(moved.device):
             self._held.append(moved)
         else:
@@ -69,6 +89,9 @@ class PressJudge:
             return "no answer was asked for"
         if not any(role in self._accepts for role in press.roles):
             return "not a button for this screen"
+        recent = self._recent[press.device, press.code]
+        if len(recent) > FASTEST_TAPPING and press.time - recent[0] < 1 and press.device != AUTOPILOT:
+            return STUCK
         if still_for < self._refractory and press.device != AUTOPILOT:
             return "tremor"
         return None if self._response is None else "already answered"
@@ -80,6 +103,9 @@ class PressJudge:
         self._log.write("response", press.time, role=role, response_time=round(self._response.time, 6))
 
     def _record(self, press: Input, rejected: str | None) -> None:
-        self._log.write(
-            "press", press.time, device=press.device, code=press.code, roles=press.roles, rejected=rejected
-        )
+        sender = {
+            "device": press.device,
+            "code": press.code,
+            **({"elsewhere": press.elsewhere} if press.elsewhere else {}),
+        }
+        self._log.write("press", press.time, **sender, roles=press.roles, rejected=rejected)

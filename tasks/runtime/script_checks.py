@@ -1,6 +1,9 @@
 """Stepping through a lab's own `play` before the run, for the mistakes that would spoil it or its data."""
 
-from collections.abc import Sequence
+import ast
+import inspect
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, get_args
 
 from ...protocols.errors import InputError
@@ -9,6 +12,58 @@ from ...stimuli.screen import Animation, Item
 from .preload import positions_in, steps_of
 from .steps import Phase, Result, Slots, Step, Update
 from .task import Task
+
+STEPS = {step.__name__ for step in get_args(Step)}
+GENERATORS = {"slide", *(name for name, part in vars(Task).items() if inspect.isgeneratorfunction(part))}
+
+
+def check_yields(script: Path) -> None:
+    """A step that is made and not yielded raises nothing: its screen is just never shown."""
+    tree = ast.parse(script.read_bytes(), script)
+    functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+    # A decorator may turn a generator into something else.
+    own = {
+        function.name: not function.decorator_list
+        and any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(function))
+        for function in functions
+    }
+    generators = GENERATORS | {name for name, yields in own.items() if yields}
+    for function in functions:
+        for line, name, word in _unyielded(function, generators):
+            raise InputError(
+                f"{script}, line {line}: {name}(...) would never be played: write `{word} {name}(...)`"
+            )
+
+
+def _unyielded(function: ast.FunctionDef, generators: set[str]) -> Iterator[tuple[int, str, str]]:
+    nodes = list(ast.walk(function))
+    # An answer is looked at, but a step or a script that was put by is passed on whole.
+    passed_on = {part.id for node in nodes for part in _whole_operands(node) if isinstance(part, ast.Name)}
+    for node in nodes:
+        if not isinstance(node, ast.Expr | ast.Assign | ast.Yield) or not isinstance(node.value, ast.Call):
+            continue
+        called = ast.unparse(node.value.func)
+        name = called.removeprefix("self.").removeprefix("super().")
+        if isinstance(node, ast.Assign) and not (
+            isinstance(node.targets[0], ast.Name) and node.targets[0].id not in passed_on
+        ):
+            continue
+        if name in generators:
+            yield node.lineno, called, "yield from"
+        elif name in STEPS and not isinstance(node, ast.Yield):
+            yield node.lineno, called, "yield"
+
+
+def _whole_operands(node: ast.AST) -> Sequence[ast.AST | None]:
+    if isinstance(node, ast.Yield | ast.YieldFrom | ast.Return | ast.Assign | ast.keyword):
+        return [node.value]
+    if isinstance(node, ast.For | ast.comprehension):
+        return [node.iter]
+    if isinstance(node, ast.Attribute) and node.attr in ("_replace", "send"):
+        return [node.value]
+    if isinstance(node, ast.IfExp):
+        return [node.body, node.orelse]
+    return node.args if isinstance(node, ast.Call) else getattr(node, "elts", ())
 
 
 def check_script(task: Task[Any], trials: Sequence[Trial], slots: Sequence[Slots]) -> None:

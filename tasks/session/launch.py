@@ -36,6 +36,7 @@ from ..runtime.plan import PREPARATION, RunPlan
 from ..runtime.presses import PressJudge
 from ..runtime.runner import Limits, Runner
 from ..runtime.scanner_start import ScannerStart
+from ..runtime.script_checks import check_yields
 from ..runtime.signals import Signals, marker_codes
 from ..runtime.task import Task
 from .planning import fingerprint
@@ -65,6 +66,8 @@ class Launch:
         limits: Limits | None = None,
         durations: Callable[[], Durations] | None = None,
     ) -> None:
+        if is_script(protocol.paradigm):
+            check_yields(Path(protocol.paradigm))
         task_class: Any = load_paradigm(protocol.paradigm).only_class("task", Task)
         buttons = {
             role: rig.button_name(role) if role in rig.roles else role for role in PAIR_ROLES + OPTION_ROLES
@@ -110,7 +113,7 @@ class Launch:
         from wakepy import keep
 
         from ...hardware.devices import Devices
-        from ...stimuli.render import check_glyphs
+        from ...stimuli.typesetting import check_glyphs
         from ...stimuli.window import WindowDisplay
 
         check_glyphs(str(self._protocol.text.model_dump()), self._protocol.font)
@@ -212,9 +215,10 @@ class Launch:
             "session": plan.participant.session,
             "task": protocol.task_label,
             "seed": plan.participant.seed,
+            "counterbalance": plan.participant.number,
             **{
                 name: getattr(plan, name)
-                for name in ("mode", "simulated", "balanced", "launch", "run", "take", "index")
+                for name in ("mode", "simulated", "balanced", "launch", "origin", "run", "take", "index")
             },
             "runs": len(plan.runs),
             "schedule": fingerprint(plan.runs),

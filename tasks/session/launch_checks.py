@@ -7,9 +7,10 @@ from pathlib import Path
 
 from ...protocols.errors import InputError
 from ...protocols.log import Log
-from ...protocols.log.bids import log_folder, log_paths, read_logs
+from ...protocols.log.bids import log_folder, log_paths
+from ...protocols.log.inventory import distinct_logs
+from ...protocols.log.verdict import judge_run
 from ...protocols.participant import Participant
-from ..operator.verdict import judge_run
 from ..runtime.plan import PREPARATION, RunPlan
 
 LONGEST_VISIT = timedelta(hours=12)
@@ -44,7 +45,7 @@ def _on_beginning(root: Path, task: str, plan: RunPlan) -> Iterator[str]:
         for path in log_paths(root)
         if f"_task-{task}_" in path.name and path.parent != own and _alike(person, path.name)
     )
-    for log in read_logs(alike):
+    for log in distinct_logs(alike, []):
         if log.trials or log.times("prepared"):
             yield f"{log.path.parent} has this task under nearly the same IDs: check --subject and --session"
     if plan.run > 1:

@@ -3,19 +3,24 @@
 import json
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...protocols.errors import InputError
 from ...protocols.log import Log
-from ...protocols.log.bids import log_folder, read_logs
-from ...protocols.log.reader import TrialKey, decision_of, from_numpy
+from ...protocols.log.bids import log_folder, participant_folder
+from ...protocols.log.events import event_rows, trial_rows
+from ...protocols.log.inventory import distinct_logs, list_files
+from ...protocols.log.names import RecordingKey
+from ...protocols.log.reader import EmptyLogError, TrialKey, decision_of, from_numpy, read_header
 from ...protocols.log.takes import best_take
 from ...protocols.participant import Participant
 from ...protocols.protocol import Protocol
 from ...protocols.timing import Mode
 from ...protocols.trials import Row, Trial
 from ..runtime.plan import PREPARATION, RunPlan
+from .counterbalancing import recorded_number
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Request:
     resume: bool = False
     balanced: bool = False
     as_typed: bool = False
+    counterbalance: int | None = None
 
 
 def fingerprint(runs: Sequence[Sequence[Trial]]) -> str:
@@ -49,8 +55,23 @@ def session_logs(root: Path, protocol: Protocol, participant: Participant) -> li
         ]
         if twins:
             raise InputError(f"{part.name} differs from the existing {twins[0]} only in letter case")
-    task = f"_task-{protocol.task_label}_".lower()
-    logs = list(read_logs(path for path in folder.glob("sub-*_log.jsonl") if task in path.name.lower()))
+    own = (participant.subject.lower(), (participant.session or "").lower(), protocol.task_label.lower())
+    files = [file for file in list_files(folder, []).logs if RecordingKey.named(file)[:3] == own]
+    for file in files:
+        try:
+            with suppress(EmptyLogError):
+                read_header(file)
+        except InputError as error:
+            raise InputError(f"{error}. Put a whole copy in its place, or use a new --session") from None
+    logs = list(distinct_logs(files, []))
+    logged = {log.header["index"] for log in logs if log.zero is not None}
+    listing = list_files(root / participant_folder(participant.subject, participant.session), [])
+    for file in listing.events:
+        if (key := RecordingKey.named(file))[:3] == own and key.number not in logged:
+            raise InputError(
+                f"{file} was recorded under these IDs, but its log is gone or damaged. If this is the same "
+                f"person, put the log back in {folder} or use a new --session; if not, use another --subject"
+            )
     if twins := [log.header["task"] for log in logs if log.header["task"] != protocol.task_label]:
         raise InputError(
             f"the task {protocol.task_label} differs from the recorded {twins[0]} only in letter case"
@@ -61,12 +82,12 @@ def session_logs(root: Path, protocol: Protocol, participant: Participant) -> li
 def plan_run(
     protocol: Protocol, request: Request, mode: Mode, simulated: bool, logs: Sequence[Log]
 ) -> RunPlan:
-    participant = Participant.named(request.subject, request.session, request.seed)
+    participant = Participant.named(request.subject, request.session, request.seed, request.counterbalance)
     if request.resume and not logs:
         raise InputError(
             f"nothing to resume: no log of {protocol.name} for {participant.id}; check the IDs and --out"
         )
-    begun = [log for log in logs if log.trials or log.memory or _has_opening(log)]
+    begun = [log for log in logs if has_begun(log)]
     played = [log for log in logs if log.trials]
     asked = request.balanced or (request.resume and logs[-1].header["balanced"])
     balanced = played[0].header["balanced"] if played else asked
@@ -93,6 +114,7 @@ def plan_run(
         rows=[row for rows in counted.values() for row in rows.values()],
         memory=begun[-1].memory if begun else {},
         opening=run == PREPARATION or not any(map(_has_opening, logs)),
+        origin=logs[0].header.get("origin") or logs[0].header["id"] if logs else None,
     )
 
 
@@ -106,6 +128,11 @@ def _check_unchanged(first: Log, mode: Mode, runs: Sequence[Sequence[Trial]]) ->
         raise InputError(
             "the protocol's trials have changed since this session began: undo that, or use a new --session"
         )
+
+
+def has_begun(log: Log) -> bool:
+    """Whether the participant has seen anything that fixes the session."""
+    return bool(log.trials or log.memory or _has_opening(log))
 
 
 def _has_opening(log: Log) -> bool:
@@ -122,7 +149,12 @@ def _continue_session(participant: Participant, request: Request, simulated: boo
         raise InputError(
             f"this session began with --seed {first.header['seed']}: leave --seed out to go on with it"
         )
-    return Participant(participant.subject, participant.session, first.header["seed"])
+    number = recorded_number(first.header)
+    if request.counterbalance not in (None, number):
+        raise InputError(
+            f"this session began with the counterbalancing number {number}, not {request.counterbalance}"
+        )
+    return Participant(participant.subject, participant.session, first.header["seed"], number)
 
 
 def _choose_run(
@@ -167,8 +199,7 @@ def _choose_run(
 def _rows(played: Sequence[Log], run: int, take: int | None) -> dict[TrialKey, Row]:
     """The finished trials of one take of a run; by default, of the take that the analysis would use."""
     logs = [log for log in played if log.header["run"] == run]
-    if logs and take is None:
-        take = best_take(
-            [(log.header["take"], log.trials.values()) for log in logs], decision_of(logs[0].header).column
-        )
-    return {key: row for log in logs if log.header["take"] == take for key, row in log.trials.items()}
+    if take is None and len({log.header["take"] for log in logs}) > 1:
+        takes = [(log.header["take"], trial_rows(event_rows(log), log.header)) for log in logs]
+        take = best_take(takes, decision_of(logs[0].header).column)
+    return {key: row for log in logs if take in (None, log.header["take"]) for key, row in log.trials.items()}

@@ -9,12 +9,14 @@ from PIL import Image, ImageDraw, ImageFont
 from ...hardware.clock import VirtualClock
 from ...protocols.protocol import Protocol
 from ...protocols.tsv import refuse_existing
-from ...stimuli.render import Renderer, check_glyphs, default_font
+from ...stimuli.render import Renderer
 from ...stimuli.screen import Screen
+from ...stimuli.typesetting import default_font
 from ..runtime.interfaces import VirtualDevices, VirtualDisplay
 from ..runtime.rigs import load_rig
 from .launch import Launch
 from .planning import Request, plan_run
+from .text_checks import check_texts
 
 HEIGHT, COLUMNS, GAP, CAPTION = 270, 4, 8, 26
 OVERSAMPLING = 3
@@ -22,7 +24,7 @@ OVERSAMPLING = 3
 
 def draw_screens(protocol: Protocol, path: Path, aspect: float) -> None:
     refuse_existing(path)
-    check_glyphs(str(protocol.text.model_dump()), protocol.font)
+    check_texts(protocol, load_rig("laptop"))
     screens, width = first_screens(protocol), round(HEIGHT * aspect)
     renderer, font = (
         Renderer(OVERSAMPLING * HEIGHT, font=protocol.font),

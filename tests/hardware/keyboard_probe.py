@@ -47,7 +47,7 @@ with Devices(load_rig("mri-forp")) as devices, WindowDisplay(fullscreen=False, s
     for _ in range(3):
         devices.poll()
     step("window only", f"key --window {ours} 3", ["release", "3"])
-    step("elsewhere", "key s 5", ["pulse", "5"])
+    step("elsewhere", "key s p Escape space 1 5", ["pulse", "5"])
     devices.take_focus()
     display.flip()
     steps["focus"] = focus_is(ours)

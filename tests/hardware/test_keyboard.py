@@ -28,5 +28,10 @@ def test_keys_through_a_real_window(screen):
         ("release", "3"),
     ]
     assert "to the nearest frame" in dict(seen["window only"])["restored"]
-    assert seen["elsewhere"] == [("unknown", "a key in another window"), ("pulse", "5")]
+    assert seen["elsewhere"] == [
+        *[("unknown", "a key in another window")] * 4,
+        ("press", "1"),
+        ("release", "1"),
+        ("pulse", "5"),
+    ]
     assert steps["focus"]

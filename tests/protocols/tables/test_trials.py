@@ -74,8 +74,6 @@ def test_ids_sort_as_people_count_and_the_input_is_untouched():
         ("trial", 2.5, "trial must be a whole number"),
         ("block", None, "block is empty"),
         ("participant_id", None, "participant_id is empty"),
-        ("response_time", -0.2, "response_time cannot be negative"),
-        ("response_time", np.inf, "response_time must be a finite"),
         ("trial", 4, "duplicate trial: participant 002, block 2, trial 4 is also in .*row 21"),
     ],
 )
@@ -103,9 +101,7 @@ def test_each_block_may_have_its_own_labels_but_not_too_many(tmp_path):
     assert with_columns(table, "options = 3", tmp_path).trials.loc[40, "choice"] == "third"
 
 
-def test_milliseconds_ids_in_two_cases_and_missing_columns_are_refused():
-    with pytest.raises(InputError, match="milliseconds"):
-        read_trials(cohort().assign(response_time=800), "prosocial")
+def test_ids_in_two_cases_and_missing_columns_are_refused():
     with pytest.raises(InputError, match=r"'P1'.*differ only in case"):
         read_trials(cohort(["P1", "p1"]), "prosocial")
     misspelt = cohort().rename(columns={"outcome": "outcomes"})

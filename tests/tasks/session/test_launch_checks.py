@@ -84,13 +84,14 @@ def test_the_recalled_command_of_a_good_repeat_does_not_repeat_it_again(tmp_path
     with pytest.raises(InputError, match="has just been repeated"):
         launch(tmp_path, subject="01", run=1)
     second.path.unlink()
+    bids.events_path(tmp_path, second.header).unlink()
     with pytest.raises(InputError, match=PASSED):  # as after head motion, which no verdict sees
         launch(tmp_path, subject="01", run=1)
 
 
 def test_a_zero_that_was_a_lone_pulse_is_no_fault_once_corrected(tmp_path):
     def scan(room, phase):
-        for second in [0.5, *range(6, 90)] if phase["name"] == "scanner_wait" else ():
+        for second in [1, *range(6, 90)] if phase["name"] == "scanner_wait" else ():
             room.send("pulse", phase["time"] + second)
 
     log = play(tmp_path, SHORT, MRI, Room(MRI, scan, own_scanner=False))

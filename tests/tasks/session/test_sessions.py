@@ -60,6 +60,12 @@ def test_a_run_that_was_slept_through_yields_to_a_repeat_that_ended_early(tmp_pa
     assert list(read_trials(tmp_path).trials.choice) == ["high"] * 11
 
 
+def test_a_repeat_that_was_slept_through_displaces_nothing(tmp_path):
+    play(tmp_path, choices=answering(12, "low"))
+    play(tmp_path, run=1, choices=answering(2, "high"))
+    assert list(read_trials(tmp_path).trials.choice) == ["low"] * 12
+
+
 def test_a_whole_repeat_counts_although_it_has_a_miss_more(tmp_path):
     play(tmp_path, choices=answering(12, "low"))
     play(tmp_path, run=1, choices=answering(11, "high"))

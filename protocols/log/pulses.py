@@ -3,30 +3,58 @@
 import math
 from array import array
 from collections import deque
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from statistics import fmean, median_low
-
-from .tables import Scanner
+from typing import Any, NamedTuple
 
 RECENT = 200  # intervals that the measured TR rests on
 TR_TOLERANCE = 0.002  # as a share of the TR: 1.2 s in a ten-minute run
 JITTER = 0.02  # seconds; a USB serial adapter can hold a byte for 16 ms
 IN_FLIGHT = 0.1  # a pulse due this close to the end may not have been read
+OFF_BEAT = 0.1  # seconds by which a pulse may miss the beat of its series
+
+
+class PulseSettings(NamedTuple):
+    tr: float
+    leading_pulses: int
+    pulses_per_volume: int
+    volumes_per_pulse: int
+    single_pulse: bool
+
+    @classmethod
+    def of(cls, scanner: Mapping[str, Any]) -> "PulseSettings":
+        """From a rig's [scanner] table."""
+        return cls(*(scanner[name] for name in cls._fields))
+
+    @property
+    def beat(self) -> float:
+        """Seconds between the pulses that begin volumes."""
+        return self.tr * self.volumes_per_pulse
+
+    @property
+    def slack(self) -> float:
+        return min(OFF_BEAT, self.beat / self.pulses_per_volume / 4)
+
+
+def off_beat(seconds: float, beat: float) -> float:
+    """How far this is from a whole number of beats."""
+    return abs(math.remainder(seconds, beat))
 
 
 class PulseTrain:
     """The pulses of one run, from the moment that the task began to wait."""
 
-    def __init__(self, scanner: Scanner) -> None:
-        self._scanner = scanner
+    def __init__(self, scanner: Iterable[tuple[str, Any]] | Mapping[str, Any]) -> None:
+        self._scanner = PulseSettings.of(dict(scanner))
         self._times = array("d")
         self._intervals: deque[float] = deque(maxlen=RECENT)
         self._measured: float | None = None
 
     def add(self, time: float) -> None:
+        step = self._scanner.pulses_per_volume
         self._times.append(time)
         # Slices need not be evenly spaced, so intervals run from one volume's first pulse to the next's.
-        step = self._scanner.pulses_per_volume
         if self._stored > step and (self._stored - 1) % step == 0:
             self._intervals.append(time - self._times[-1 - step])
             self._measured = None
@@ -69,7 +97,7 @@ class PulseTrain:
             return [f"The scanner sent {self.count} of the {needed} pulses that start a run."]
         if self._scanner.single_pulse:
             return []
-        found = (self._wrong_tr(), self._wrong_zero(), self._gaps(), self._extras(), self._too_few(duration))
+        found = (self._wrong_tr(), self.wrong_zero(), self._gaps(), self._extras(), self._too_few(duration))
         return [problem for problem in found if problem]
 
     @property
@@ -98,13 +126,24 @@ class PulseTrain:
             return None
         return f"The measured TR is {measured:.3f} s, but the rig says {stated:g} s (scanner.tr)."
 
-    def _wrong_zero(self) -> str | None:
+    def wrong_zero(self) -> str | None:
+        """Why the first stored pulse seems to be no part of the series that follows it."""
         leading = self._scanner.leading_pulses
         steps = self._steps()
-        if steps and steps[0] > 1.5 * self._interval:
+        if steps and not self._scanner.single_pulse and steps[0] > 1.5 * self._interval:
             return (
                 f"The pulse taken as zero came alone, {steps[0]:.1f} s before the next. If it was no volume, "
                 f"zero is that much too early: set scanner.leading_pulses = {leading + 1}."
+            )
+        zero, *following = self._times[leading : leading + 4 * self._scanner.pulses_per_volume + 1] or [0.0]
+        if len(self._intervals) > 3 and all(
+            off_beat(time - zero, self._interval) > OFF_BEAT for time in following
+        ):
+            return (
+                "The pulse taken as zero is out of step with the rest: "
+                f"the next came {steps[0]:.2f} s later. "
+                "If it was no volume, correct the zero with `sociolab "
+                f"events LOG --leading-pulses {leading + 1}`."
             )
         return None
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from virtual import SCANNER, Room, play, rig_with
 
 from sociolab.hardware.rig import Scanner
-from sociolab.hardware.scanner import PulseTrain
+from sociolab.protocols.log.pulses import PulseTrain
 from sociolab.protocols.log.zero import correct_zero
 from sociolab.protocols.timing import volumes_for
 from sociolab.tasks.operator.verdict import judge_run

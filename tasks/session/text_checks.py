@@ -1,0 +1,64 @@
+"""Finding text that a participant could not read, by playing the session unseen before it begins."""
+
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from ...hardware.clock import VirtualClock
+from ...hardware.rig import Rig
+from ...protocols.catalogue import built_in_protocols, load_protocol
+from ...protocols.protocol import Protocol
+from ...stimuli.screen import Item, Screen, Text
+from ..runtime.controls import Aborted
+from ..runtime.interfaces import VirtualDevices, VirtualDisplay
+from ..runtime.plan import RunPlan
+from ..runtime.rigs import load_rig
+from .launch import Launch
+from .planning import Request, plan_run
+
+MOST_SCREENS = 50_000  # the autopilot may never pass a lab's quiz
+
+
+class TextCollector(VirtualDisplay):
+    def __init__(self, clock: VirtualClock, texts: list[Text]) -> None:
+        super().__init__(clock)
+        self._texts, self._screens = texts, 0
+
+    def prepare(self, items: Iterable[Item]) -> None:
+        self._texts += [item for item in items if isinstance(item, Text)]
+
+    def show(self, screen: Screen) -> None:
+        self.prepare(screen)
+
+    def flip(self, patch_lit: bool = False) -> float:
+        self._screens += 1
+        if self._screens > MOST_SCREENS:
+            raise Aborted
+        return super().flip(patch_lit)
+
+
+def is_built_in(protocol: Protocol) -> bool:
+    """The tests have checked these texts, so a launch need not."""
+    return protocol.name in built_in_protocols() and protocol == load_protocol(protocol.name)
+
+
+def check_texts(protocol: Protocol, rig: Rig, plan: RunPlan | None = None) -> None:
+    """The screens of this launch and, before a session's first, those of a whole session on a laptop."""
+    from ...stimuli.typesetting import check_glyphs, check_legible
+
+    check_glyphs(str(protocol.text.model_dump()), protocol.font)
+    texts = _texts_of(protocol, rig, plan) if plan else []
+    if plan is None or (plan.opening and (plan.mode == "fmri" or not plan.run_trials)):
+        whole = plan_run(protocol, Request("1"), "behavioural", True, [])
+        texts += _texts_of(protocol, load_rig("laptop"), whole)
+    check_legible(texts, protocol.font)
+
+
+def _texts_of(protocol: Protocol, rig: Rig, plan: RunPlan) -> list[Text]:
+    clock, texts = VirtualClock(), list[Text]()
+    # Other faults are for the launch itself to report: a script may well fail only for the autopilot.
+    with suppress(Exception), tempfile.TemporaryDirectory() as folder:
+        launch = Launch(protocol, rig, plan, Path(folder), choices={})
+        launch.record(clock, TextCollector(clock, texts), VirtualDevices(rig, clock), durable=False)
+    return texts
