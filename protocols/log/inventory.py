@@ -69,6 +69,8 @@ def list_files(path: Path, notes: list[str]) -> Listing:
         # macOS writes ._ twins on a USB stick; the others are our own leftovers.
         if name.startswith(("._", "~$")) or name.endswith(".draft") or "_superseded-" in name:
             continue
+        if file.parent.parent.name == "nilearn":  # what `glm export` wrote
+            continue
         if _LOG.search(name):
             listing.logs.append(file)
         elif _EVENTS.search(name):
@@ -229,11 +231,10 @@ def _of_log(log: Log, derived: dict[RecordingKey, list[EventsFile]], notes: list
         else:
             trials = trial_rows(event_rows(log), header, event_columns(log))
         recording = Recording(summary, trials, current.path if current else None, log.path, origin or None)
-        notes += [
-            f"{file.path} does not agree with its log, so the log was read; `sociolab events` rebuilds it."
-            for file, standing in own
-            if standing == "stale"
-        ]
+        for file in (file for file, standing in own if standing == "stale"):
+            in_place = file.path.name == recording.name and file.path.parent.name in ("beh", "func")
+            cure = "`sociolab events` rebuilds it" if in_place else "this file is not needed"
+            notes.append(f"{file.path} does not agree with its log, so the log was read; {cure}.")
     if not own and log.trials:
         notes.append(f"{log.path.name} has no events file, so its trials were read from the log.")
     derived[key] = [file for file, standing in standings if standing == "foreign"]

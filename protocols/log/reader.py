@@ -25,7 +25,10 @@ MALFORMED = (KeyError, TypeError, AttributeError, IndexError, ValueError, Arithm
 Event = dict[str, Any]
 TrialKey = tuple[int, int]
 
-_HEADER_KEYS = {"id", "date", "launch", "runs", "trials", "memory", "columns", "rig", "display", "versions"}
+_HEADER_KEYS = {
+    "id", "date", "launch", "runs", "schedule", "balanced", "trials", "trials_before", "memory", "columns",
+    "markers", "rig", "display", "devices", "versions",
+}  # fmt: skip
 _KEYS = {
     "phase": {"name", "planned", "in_run"},
     "press": {"device", "code", "rejected"},
