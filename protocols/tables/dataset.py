@@ -158,8 +158,9 @@ def _without_overlap(parts: list[Recording], notes: list[str]) -> Iterator[Recor
         if again := len(one.trials) - len(new):
             notes.append(f"{one.name} plays {again} trial(s) a second time; the first answers are used.")
         elif (before := one.summary.get("trials_before", 0)) > len(seen):
+            earlier = ", ".join(part.name for part in parts[: parts.index(one)]) or "no file"
             notes.append(
-                f"{one.name} resumes after trial {before} of its run, but only {len(seen)} are here."
+                f"{one.name} resumes a run after {before} trials, but only {len(seen)} are in {earlier}."
             )
         seen.update(new)
         if new:
