@@ -9,6 +9,7 @@ from .reader import Event, Log, TrialKey, decision_of
 FASTEST_ANSWER = 0.1  # seconds; a quicker press was on its way before the screen could be seen
 NOTICEABLE_LOSS = 0.1
 NEAR = 1.0  # seconds between typing or noise and an answer that it may have caused
+REPEATS = 3  # presses of the answering button in the second before, ahead of the screen
 AUTOPILOT, STUCK = "autopilot", "stuck"
 
 
@@ -29,6 +30,7 @@ class TrialFlags(NamedTuple):
 def shown_phases(log: Log) -> list[Event]:
     """Phase events, each with its end, its answer, and whether it showed an outcome or was cut off."""
     phases: list[Event] = []
+    pressed: dict[tuple[str, str], list[float]] = {}
     latest, decided = log.header["time"], None
     for event in log.events:
         kind = event["event"]
@@ -41,10 +43,19 @@ def shown_phases(log: Log) -> list[Event]:
             decided = (event["block"], event["trial"])
         elif kind == "response" and phases:
             phases[-1].update(role=event["role"], response_time=round(event["response_time"], 4))
-        elif kind == "press" and phases and event["rejected"] is None:
-            phases[-1]["press"] = event
-        elif kind == "press" and phases and event["rejected"] == STUCK:
-            phases[-1]["stuck"] = event["code"]
+        elif kind == "press" and phases:
+            times = pressed.setdefault((event["device"], event["code"]), [])
+            times.append(event["time"])
+            if event["rejected"] is None:
+                run_up = times[-REPEATS - 1 :]
+                repeating = (
+                    len(run_up) > REPEATS
+                    and run_up[-1] - run_up[0] < NEAR
+                    and run_up[-2] < phases[-1]["time"]
+                )
+                phases[-1].update(press=event, repeating=repeating)
+            elif event["rejected"] == STUCK:
+                phases[-1]["stuck"] = event["code"]
         elif kind == "interrupted":
             for phase in phases[max(0, len(phases) - event["phases"]) :]:
                 phase["cut"] = True
@@ -88,6 +99,8 @@ def _of_answer(phase: Event, strays: dict[str, list[float]]) -> Iterator[str]:
         yield f"button {phase['stuck']} was stuck"
     if phase.get("response_time", FASTEST_ANSWER) < FASTEST_ANSWER:
         yield f"answered in {phase['response_time'] * 1000:.0f} ms"
+    if press and phase["repeating"]:
+        yield f"button {press['code']} was repeating before the screen came"
     for keyboard, times in strays.items():
         if press:
             near = press.get("elsewhere", "") == keyboard and _any_within(

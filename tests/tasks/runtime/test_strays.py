@@ -138,6 +138,16 @@ def test_a_stuck_button_answers_nothing_and_spoils_the_trials(tmp_path):
     assert "4 of 4 trials are spoiled" in judge_run(log).faults[0]
 
 
+def test_a_button_that_repeats_slowly_spoils_the_trials_too(tmp_path):
+    def drum(room, first):
+        for time in np.arange(0, 60, 0.27):
+            room.send("press", first + time, "1", "left")
+
+    scan(tmp_path, drum, autopilot=False)
+    reasons = read_trials(tmp_path).trials.spoiled
+    assert reasons.notna().all() and "button 1 was repeating before the screen came" in set(reasons)
+
+
 def test_a_flood_makes_no_huge_log(tmp_path, monkeypatch):
     monkeypatch.setattr("sociolab.tasks.runtime.strays.FLOOD_LINES", 100)
 
