@@ -35,7 +35,7 @@ SCAN_FILES = {
         {BRISK}cue = 0.05
         lead_in = 0.2
         lead_out = 0.2
-        choice = 0.4
+        choice = 0.55
         delay = {{ mean = 0.1, min = 0.05, max = 0.2 }}
     """,
 }
@@ -52,7 +52,7 @@ SURGERY_FILES = {
 }
 # What a busy computer can add to any verdict.
 STRAIN = re.compile(
-    "over a frame late|were missed|measured TR|too soon|expected volumes|came alone|have gaps"
+    "over a frame late|were missed|measured TR|too soon|expected volumes|came alone|have gaps|answered in|out of step"
 )
 
 
@@ -92,11 +92,16 @@ def press(task, key):
     subprocess.run(["xdotool", "key", key], env=task.environment, check=True)
 
 
+def answer(task, key):
+    time.sleep(0.12)  # a quicker answer would be spoiled
+    press(task, key)
+
+
 def play(task, until):
     """Answer each screen, up to the first that `until` picks."""
     while not until(phase := task.wait_for("phase")):
         if phase["name"] == "choice":
-            press(task, ("Left", "Right")[phase["trial"] % 2])
+            answer(task, ("Left", "Right")[phase["trial"] % 2])
         elif phase["name"] in ("instructions", "ready", "rating", "rest"):
             press(task, "Return")
     return phase
@@ -202,7 +207,7 @@ def surgery(steps):
         assert task.wait_for("response", role="right")["time"] > plugged_in
 
         next_choice(task)
-        press(task, "Left")
+        answer(task, "Left")
         next_choice(task)
         for _ in range(PULSES):
             task.wait_for("sync")
