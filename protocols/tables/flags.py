@@ -26,9 +26,8 @@ def apply_flags(trials: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         elif name == "interrupted":
             notes.append(f"{which} were paused, so their response times are left out.")
         else:
-            notes.append(
-                f"{which} have a caveat ({reasons}). Their answers count; a later question may be missing."
-            )
+            lost = " Any rating after the cut is missing." if "cut off" in reasons else ""
+            notes.append(f"{which} have a caveat ({reasons}), but their answers count.{lost}")
         unreliable |= marked & (name != "caveat")
     if unreliable.any() and "response_time" in trials:
         trials = trials.assign(response_time=trials["response_time"].mask(unreliable))

@@ -52,7 +52,8 @@ SURGERY_FILES = {
 }
 # What a busy computer can add to any verdict.
 STRAIN = re.compile(
-    "over a frame late|were missed|measured TR|too soon|expected volumes|came alone|have gaps|answered in|out of step"
+    "over a frame late|were missed|measured TR|too soon|expected volumes|came alone|have gaps"
+    "|answered in|out of step"
 )
 
 
