@@ -84,9 +84,15 @@ def first(
     space: Annotated[
         str | None, typer.Option(help="Such as MNI152NLin2009cAsym_res-2. By default the only template.")
     ] = None,
+    bold: Annotated[
+        list[str] | None,
+        typer.Option(help="What the series' names must hold, such as task-learn or ses-02. May be repeated."),
+    ] = None,
     pair: Annotated[
         list[str] | None,
-        typer.Option(metavar="RUN=N", help="A run's BOLD number where it differs, as in sub-01_run-03=2."),
+        typer.Option(
+            metavar="RUN=SERIES", help="A run's series, as in sub-01_run-03=2 or run-02=dir-PA_run-1."
+        ),
     ] = None,
     trust_zero: Annotated[
         bool, typer.Option("--trust-zero", help="Each series starts at its run's zero, whatever its length.")
@@ -99,11 +105,10 @@ def first(
     from ..analysis.fmri import first_level
 
     series = pairs("--pair", pair)
-    if not all(number.isdecimal() for number in series.values()):
-        raise typer.BadParameter("write it as sub-01_run-03=2", param_hint="--pair")
     inputs = _inputs(data, fit, model, protocol, task, only, skip, swap)
-    numbers = {run: int(number) for run, number in series.items()}
-    notes = first_level(inputs, fmriprep, out, space=space, pairs=numbers, trust_zero=trust_zero, jobs=jobs)
+    notes = first_level(
+        inputs, fmriprep, out, space=space, bold=bold or (), pairs=series, trust_zero=trust_zero, jobs=jobs
+    )
     _tell(
         notes, f"Wrote maps of {', '.join(inputs.glm.weights())} to {out}. Behavioural model: {inputs.model}."
     )

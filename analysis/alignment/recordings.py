@@ -147,20 +147,36 @@ def _xdf_channels(path: Path) -> Channels:
     path.stat()
     try:
         streams, _ = pyxdf.load_xdf(path)
+        # pyxdf spaces the stamps of any stream that declares a rate evenly, which would move markers.
+        sparse = [stream["info"]["stream_id"] for stream in streams if _are_markers_with_a_rate(stream)]
+        raw = pyxdf.load_xdf(path, select_streams=sparse, dejitter_timestamps=False)[0] if sparse else []
+        markers = {stream["info"]["stream_id"]: stream for stream in raw}
     except (OSError, EOFError, ValueError, LookupError, RuntimeError, ParseError, struct.error) as error:
         raise InputError(f"{path}: not a readable XDF file ({error})") from None
     channels: Channels = []
-    for stream in streams:
+    for stream in (markers.get(own["info"]["stream_id"], own) for own in streams):
         info, stamps, series = stream["info"], stream["time_stamps"], stream["time_series"]
         name = info["name"][0]
         if len(stamps) < 2:
             continue
         if float(info["nominal_srate"][0]) == 0 or isinstance(series, list):
             channels.append((name, partial(_listed, stamps)))
+        elif info["stream_id"] in markers:
+            raised = series.any(axis=1)  # a 0 after each code only lowers the line again
+            channels.append((name, partial(_listed, stamps[raised] if raised.any() else stamps)))
         else:
             names = [f"{name}/{label}" for label in _xdf_labels(info, series.shape[1])]
             channels += _stamped(names, list(series.T), stamps)
     return channels
+
+
+def _are_markers_with_a_rate(stream: Any) -> bool:
+    """They hold far fewer samples than their rate would give, and too few for a trace."""
+    rate, stamps = float(stream["info"]["nominal_srate"][0]), stream["time_stamps"]
+    if rate <= 0 or len(stamps) < 2:
+        return False
+    sparse = np.mean(np.diff(stamps) > max(1.5 / rate, SLOWEST_TRACE)) > 0.25
+    return bool(sparse) or isinstance(stream["time_series"], list)
 
 
 def _xdf_labels(info: Any, count: int) -> list[str]:

@@ -20,12 +20,12 @@ from .images import read_series, read_volume, save
 from .inputs import GlmInputs
 from .maps import EVIDENCE, MASK, RECORD, map_name
 from .matrix import RunMatrix, build_matrix, share_out
-from .names import RunKey
+from .pairing import find_series, pair_runs, read_pairs
 from .pulses import Extent, check_series
 from .regression import regress, z_scores
 from .regressors import conditions_of
 from .runs import Run
-from .scans import Scan, find_series, pair_runs, read_scan
+from .scans import Scan, read_scan
 from .specification import Glm
 
 FEWEST_SPARE_VOLUMES = 10
@@ -50,7 +50,8 @@ def first_level(
     out: str | Path,
     *,
     space: str | None = None,
-    pairs: Mapping[str, int] | None = None,
+    bold: Sequence[str] = (),
+    pairs: Mapping[str, int | str] | None = None,
     trust_zero: bool = False,
     jobs: int | None = None,
     progress: bool = True,
@@ -61,8 +62,10 @@ def first_level(
     ----------
     space
         As in fMRIPrep's names, such as "MNI152NLin2009cAsym_res-2". Needed if there are several templates.
+    bold
+        What the series' names must hold, such as "task-learn" or "ses-02", where the events' do not say.
     pairs
-        For a run such as "sub-01_run-03", the number of its BOLD series, where that differs.
+        For a run such as "sub-01_run-03", or everyone's "run-03", its series: 2, or "dir-PA_run-1".
     trust_zero
         Take the first volume to be at the run's zero, though the number of volumes does not confirm it.
     jobs
@@ -73,9 +76,8 @@ def first_level(
         raise InputError(f"--jobs must be at least 1, got {jobs}")
     out, notes = Path(out), list(inputs.notes)
     refuse_existing(*(out / person for person in inputs.people))
-    series, space = find_series(Path(fmriprep), inputs.runs[0].task, space)
-    numbers = _paired(inputs.runs, pairs or {})
-    scanned = {key.person for key in series}
+    series, space = find_series(Path(fmriprep), inputs.runs[0].task, space, bold)
+    paired, scanned = read_pairs(inputs.runs, pairs or {}), set(series)
     if not scanned & set(inputs.people):
         raise InputError(f"{fmriprep} has {min(scanned)} in {space}, but none such as {min(inputs.people)}")
     shared = {
@@ -83,13 +85,14 @@ def first_level(
         "model": inputs.model,
         "space": space,
         "task": inputs.runs[0].task,
+        "data": inputs.data and str(inputs.data),
     }
     if absent := [person for person in inputs.people if person not in scanned]:
         notes.append(f"Left out for having no fMRIPrep series in {space}: {', '.join(absent)}.")
     plans, study_notes = {}, list(notes)
     for person, runs in inputs.people.items():
         if person in scanned:
-            scans = [read_scan(path) for path in pair_runs(runs, series, numbers)]
+            scans = [read_scan(path) for path in pair_runs(runs, series[person], paired, bold)]
             plans[person] = plan = _plan(runs, scans, inputs.glm, trust_zero)
             plan.record.update(shared, study_notes=study_notes)
             notes += plan.record["notes"]
@@ -102,16 +105,6 @@ def first_level(
         done = Parallel(workers, backend="threading", return_as="generator")(tasks)
         list(bars.track(done, total=len(plans), description="First level"))
     return notes
-
-
-def _paired(runs: Sequence[Run], pairs: Mapping[str, int]) -> dict[RunKey, int]:
-    numbers = {}
-    for selector, number in pairs.items():
-        keys = [run.key for run in runs if run.key.matches(selector)]
-        if len(keys) != 1:
-            raise InputError(f"--pair {selector} must name one analysed run, as {runs[0].key} does")
-        numbers[keys[0]] = number
-    return numbers
 
 
 def _plan(runs: Sequence[Run], scans: Sequence[Scan], glm: Glm, trust_zero: bool) -> Plan:

@@ -28,12 +28,15 @@ class GlmInputs:
         Which behavioural model gave the values.
     notes
         What was left out in the reading.
+    data
+        The data set, whose tables describe the participants.
     """
 
     people: Mapping[str, Sequence[Run]]
     glm: Glm
     model: str
     notes: Sequence[str]
+    data: Path | None = None
 
     @property
     def runs(self) -> list[Run]:
@@ -70,7 +73,10 @@ def read_study(
     if holds_recordings(data) and task is None:
         runs, rules, notes = own_runs(data, rules, only, skip)
     elif holds_recordings(data):
-        raise InputError(f"sociolab recorded {data}, so choose its task with --protocol and not --task")
+        raise InputError(
+            f"sociolab recorded {data}, so choose its task with --protocol and not --task. "
+            f"If only the scans have that label, give `glm first` --bold task-{task} instead"
+        )
     else:
         runs = foreign_runs(data, task, only, skip)
     specification = load_glm(glm, rules)
@@ -93,7 +99,7 @@ def read_study(
     for run in runs:
         people.setdefault(run.key.person, []).append(run)
     models = [v.model if v is main else f"{wanted[0]} from {v.model}" for v, wanted in sources.items()]
-    return GlmInputs(people, specification, "; ".join(models) or "none", notes)
+    return GlmInputs(people, specification, "; ".join(models) or "none", notes, data.resolve())
 
 
 def _joined(

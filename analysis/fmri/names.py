@@ -1,14 +1,30 @@
 """BIDS names: whose run a file is, and which runs a user means by `sub-03_run-02`."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ...protocols.errors import InputError
 
+ACQUISITION = ("acq", "ce", "rec", "dir", "run", "echo", "part")
+
 
 def entities(name: str) -> dict[str, str]:
     return dict(re.findall(r"(?:^|_)([a-z]+)-([A-Za-z0-9+]+)", name))
+
+
+def plain(label: str) -> str:
+    """Labels are compared without case or leading zeros: ses-01 is ses-1."""
+    return label.lstrip("0") or "0" if label.isdecimal() else label.lower()
+
+
+def acquisition(name: str) -> dict[str, str]:
+    """The entities that tell one session's series of a task apart, such as dir and run."""
+    return {key: value for key, value in entities(name).items() if key in ACQUISITION}
+
+
+def spelt(found: Mapping[str, str]) -> str:
+    return "_".join(f"{key}-{value}" for key, value in found.items())
 
 
 class RunKey(NamedTuple):

@@ -18,7 +18,7 @@ from ...protocols.protocol import Protocol
 from ...protocols.settings import one_of
 from ...protocols.tables.dataset import read_recordings
 from ...protocols.tsv import read_table
-from .names import RunKey, chosen, entities
+from .names import RunKey, acquisition, chosen, entities, spelt
 from .pulses import ScannerPulses, pulses_of
 
 
@@ -37,6 +37,8 @@ class Run:
         The numbers of all the session's recordings, with those that are not analysed.
     repeated
         Whether any of those was given up or replaced by another take.
+    acquisition
+        For others' events whose run numbers repeat, what else names their series, as in dir-AP_run-1.
     """
 
     key: RunKey
@@ -49,6 +51,7 @@ class Run:
     simulated: bool = False
     pulses: ScannerPulses | None = None
     doubt: str | None = None
+    acquisition: str = ""
 
     @property
     def stem(self) -> str:
@@ -91,16 +94,23 @@ def foreign_runs(data: Path, task: str | None, only: Sequence[str], skip: Sequen
     if task not in tasks and (task or len(tasks) > 1):
         raise InputError(f"{data}: name one of its tasks with --task; {one_of(task, tasks)}")
     task = task or tasks[0]
-    keys: dict[RunKey, Path] = {}
+    visits: dict[str, list[Path]] = {}
     for file in (file for file in files if entities(file.name).get("task", "") == task):
-        if (first := keys.setdefault(RunKey.of(file.name), file)) != file:
-            raise InputError(f"{first.name} and {file.name} have the same run number")
+        visits.setdefault(RunKey.of(file.name).visit, []).append(file)
+    keys, named = dict[RunKey, Path](), dict[RunKey, str]()
+    for own in visits.values():
+        own.sort(key=lambda file: RunKey.of(file.name))
+        repeats = len({RunKey.of(file.name) for file in own}) < len(own)
+        for number, file in enumerate(own, start=1):
+            key = RunKey.of(file.name)._replace(number=number) if repeats else RunKey.of(file.name)
+            keys[key], named[key] = file, spelt(acquisition(file.name)) if repeats else ""
     return [
         Run(
             key,
             task,
             _read_events(keys[key]),
             frozenset(other.number for other in keys if other[:2] == key[:2]),
+            acquisition=named[key],
         )
         for key in chosen(keys, only, skip)
     ]

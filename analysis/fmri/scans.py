@@ -1,16 +1,12 @@
-"""Finding fMRIPrep's files for each run, and reading their timing."""
+"""One series of fMRIPrep's: its companion files and its timing."""
 
 import json
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 
 from ...protocols.errors import InputError
 from .images import Grid, open_image
-from .names import RunKey, entities
-from .runs import Run
 
 NATIVE_SPACES = ("T1w", "T2w", "anat", "func", "boldref", "native")
 SPATIAL = ("space", "cohort", "res")
@@ -33,76 +29,8 @@ class Scan:
     simulated: bool
 
 
-def find_series(fmriprep: Path, task: str, space: str | None) -> tuple[dict[RunKey, list[Path]], str]:
-    """The task's series in one space, and that space's name. By default it is the only template."""
-    spaces: dict[str, dict[RunKey, list[Path]]] = {}
-    for path in sorted(fmriprep.glob(f"sub-*/**/func/sub-*_task-{task}_*desc-preproc_bold.nii*")):
-        found = entities(path.name)
-        name = "_".join(f"{key}-{found[key]}" for key in SPATIAL if key in found).removeprefix("space-")
-        spaces.setdefault(name or "native", {}).setdefault(RunKey.of(path.name), []).append(path)
-    if not spaces:
-        raise InputError(
-            f"{fmriprep} has no sub-*/func/*_task-{task}_*desc-preproc_bold.nii.gz from fMRIPrep"
-        )
-    if space is None:
-        fitting = [name for name in spaces if not is_native(name)] or list(spaces)
-    else:
-        space = space.replace(":", "_").removeprefix("space-")
-        fitting = [space] if space in spaces else [name for name in spaces if name.startswith(f"{space}_")]
-    if len(fitting) != 1:
-        raise InputError(f"{fmriprep}: choose one of its spaces with --space: {', '.join(spaces)}")
-    return spaces[fitting[0]], fitting[0]
-
-
 def is_native(space: str) -> bool:
     return space.split("_")[0] in NATIVE_SPACES
-
-
-def pair_runs(
-    runs: Sequence[Run], series: Mapping[RunKey, list[Path]], pairs: Mapping[RunKey, int]
-) -> list[Path]:
-    """Each run's series, by its number. Where the numbers may have slipped, the user must pair them."""
-    paths = []
-    for visit, group in groupby(runs, key=lambda run: run.key.visit):
-        own = list(group)
-        stored = {key.number: files for key, files in series.items() if key.visit == visit}
-        numbers = [pairs.get(run.key, run.key.number) for run in own]
-        doubt = _doubt(own, numbers, set(stored), any(run.key in pairs for run in own))
-        if doubt:
-            raise InputError(
-                f"{visit}: {doubt}. The task recorded runs {_listed(own[0].recorded)}, of which "
-                f"{_listed({run.key.number for run in own})} are analysed, and fMRIPrep has "
-                f"{_listed(set(stored))}. Say which series a run has, as in --pair {own[-1].key}="
-                f"{max(stored, default=1)}, or leave it out with --skip"
-            )
-        for files in (stored[number] for number in numbers):
-            if len(files) > 1:
-                raise InputError(
-                    f"{files[0].name} and {files[1].name} are the same run: move one of them away"
-                )
-            paths.append(files[0])
-    return paths
-
-
-def _doubt(runs: list[Run], numbers: list[int], stored: set[int], paired: bool) -> str | None:
-    launches = [run.pulses.launch for run in runs if run.pulses]
-    if absent := set(numbers) - stored:
-        return f"there is no BOLD series for run {min(absent)}"
-    if len(set(numbers)) < len(numbers):
-        return "two runs would share one BOLD series"
-    if paired:
-        return None
-    if stored - runs[0].recorded:
-        return "there is a BOLD series that the task did not record, so the numbers may have slipped"
-    if runs[0].repeated and max(stored) < max(runs[0].recorded):
-        return "a run was repeated, and the series may have been renumbered without its first take"
-    if launches != sorted(launches):
-        return "the runs were not played in the order of their numbers"
-    return None
-
-
-def _listed(numbers: set[int] | frozenset[int]) -> str:
-    return ", ".join(map(str, sorted(numbers))) or "none"
 
 
 def read_scan(bold: Path) -> Scan:

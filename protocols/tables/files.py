@@ -10,12 +10,15 @@ from ..log.names import labels_in
 from ..settings import one_of
 from .checks import PEOPLE
 from .column_file import ColumnFile
+from .companions import without_companions
+from .matlab import read_matlab
 from .sheet import read_sheet
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
+MATLAB = ".mat"
 BIDS_ENTITIES = {"sub": "participant_id", "ses": "session", "run": "run", "task": "task"}
 NOT_TRIALS = ("participants", "true_parameters")
-OTHER_FORMATS = (".xls", ".ods", ".txt", ".gz", ".zip", ".icloud", ".part", ".crdownload")
+OTHER_FORMATS = (MATLAB, ".xls", ".ods", ".txt", ".gz", ".zip", ".icloud", ".part", ".crdownload")
 BESIDE_BIDS = ("code", "derivatives", "sourcedata")
 
 
@@ -27,7 +30,10 @@ def read_files(source: Path, layout: ColumnFile, notes: list[str]) -> dict[str, 
     unread = []
     for path in _find(source, layout, notes):
         try:
-            table = read_sheet(path, text)
+            if path.suffix.lower() == MATLAB:
+                table = read_matlab(path, layout.axes, layout.needed_columns(), notes)
+            else:
+                table = read_sheet(path, text)
         except InputError as error:
             unread.append(error)
             continue
@@ -41,8 +47,8 @@ def read_files(source: Path, layout: ColumnFile, notes: list[str]) -> dict[str, 
         tables[str(path)] = table.assign(**entities | fields)
     if not tables:
         raise unread[0]
-    notes += [f"{error}. This file was left out." for error in unread]
-    return tables
+    notes[:] = dict.fromkeys([*notes, *(f"{error}. This file was left out." for error in unread)])
+    return without_companions(tables, layout.needed_columns(), notes)
 
 
 def stack(tables: Mapping[str, pd.DataFrame], layout: ColumnFile, notes: list[str]) -> pd.DataFrame:
@@ -57,7 +63,7 @@ def stack(tables: Mapping[str, pd.DataFrame], layout: ColumnFile, notes: list[st
 
 
 def require_named(file: str, table: pd.DataFrame, layout: ColumnFile) -> None:
-    for name in layout.named_columns():
+    for name in layout.needed_columns():
         if name not in table:
             raise InputError(
                 f"{file}: the column file names {name!r}, which is not here; {nearest(name, table)}"
@@ -87,7 +93,15 @@ def _find(source: Path, layout: ColumnFile, notes: list[str]) -> list[Path]:
         _name(events, _of_one_task(source, found), "are not named *_events.tsv", notes)
     else:
         found = [path for path in tables if path.parent == source]
-        _name(tables, found, "are in a folder further down (`files` in a column file reaches them)", notes)
+        found = found or [
+            path for path in everything if path.suffix.lower() == MATLAB and path.parent == source
+        ]
+        _name(
+            tables,
+            found,
+            f"are in a folder further down (a column file with {_reaching(tables, found)} reads them)",
+            notes,
+        )
         others = [
             path
             for path in everything
@@ -95,9 +109,13 @@ def _find(source: Path, layout: ColumnFile, notes: list[str]) -> list[Path]:
         ]
         _name(others, found, "are not CSV, TSV or xlsx", notes)
     if not found:
-        wanted = f"file that fits {layout.files!r}" if pattern else "CSV, TSV or xlsx file"
+        wanted = f"file that fits {layout.files!r}" if pattern else "CSV, TSV, xlsx or MATLAB file"
         raise InputError(" ".join([f"{source} holds no {wanted}.", *notes]))
     return found
+
+
+def _reaching(tables: list[Path], found: list[Path]) -> str:
+    return f'files = "*{next((path.suffix for path in tables if path not in found), "")}"'
 
 
 def _files_under(source: Path) -> list[Path]:

@@ -14,9 +14,13 @@ from .checks import COUNTERS, PEOPLE
 from .column_file import ColumnFile
 from .files import nearest
 from .sheet import MISSING
+from .stream import gather_trials, split_cells
 
 
 def translate(table: pd.DataFrame, layout: ColumnFile, notes: list[str]) -> pd.DataFrame:
+    table = split_cells(table, layout)
+    if layout.new_trial_when:
+        table = gather_trials(table, layout, notes)
     theirs = _filtered(table, layout, notes)
     ours = _renamed(theirs, layout)
     for section in ("lookup", "values", "scale"):
@@ -37,7 +41,8 @@ def translate(table: pd.DataFrame, layout: ColumnFile, notes: list[str]) -> pd.D
     if layout.shared_ids:
         ours["participant_id"] = _told_apart(ours, layout.shared_ids, notes)
     _number_blocks(theirs, ours, layout)
-    if "block" in ours and (layout.count_trials or (layout.trials_per_block and "trial" not in ours)):
+    implied = (layout.trials_per_block or layout.new_trial_when) and "trial" not in ours
+    if "block" in ours and (layout.count_trials or implied):
         _count_trials(ours)
     return ours
 
@@ -71,8 +76,8 @@ def _or_empty(value: str) -> str:
 def _renamed(theirs: pd.DataFrame, layout: ColumnFile) -> pd.DataFrame:
     """Their columns stay beside ours, unless they share a name."""
     ours = theirs.copy(deep=False)
-    for name, sources in layout.columns.items():
-        if len(sources) == 1:
+    for name in layout.columns:
+        if len(sources := layout.sources(name)) == 1:
             ours[name] = theirs[sources[0]]
         else:
             parts = [pd.Series(Labels.of(theirs[source]).text()) for source in sources]

@@ -158,6 +158,17 @@ def test_xdf_with_a_marker_stream_and_a_photodiode_that_lags(log, tmp_path):
     assert_true_events(align(log, path, "light").events(), log, shift=500.015)
 
 
+@pytest.mark.parametrize("rate", [100, 5000])
+@pytest.mark.parametrize("lowered", [False, True])
+def test_numeric_markers_that_declare_a_rate_keep_their_own_times(log, tmp_path, rate, lowered):
+    stamps = true_times(log, "marker")
+    codes = np.full(len(stamps), 7.0)
+    if lowered:
+        stamps, codes = np.column_stack([stamps, stamps + 0.002]).ravel(), np.tile([7.0, 0], len(stamps))
+    (tmp_path / "a.xdf").write_bytes(b"XDF:" + xdf_stream(1, "codes", rate, stamps, codes))
+    assert_true_events(align(log, tmp_path / "a.xdf").events(), log, within=1e-4, shift=500)
+
+
 @pytest.mark.parametrize("name", ["a.abf", "a.xdf"])
 @pytest.mark.parametrize("content", [b"", b"not a recording", b"ABF2" + bytes(99), b"XDF:"])
 def test_a_damaged_recording_names_its_file(log, tmp_path, name, content):

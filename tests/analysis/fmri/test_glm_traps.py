@@ -113,7 +113,7 @@ def test_real_pulses_decide_the_count_and_the_tr():
             lambda a: edit_confounds(a.file("timeseries.tsv"), lambda t: t.drop(columns="csf")),
             "no column 'csf'",
         ),
-        (lambda a: a.file("bold.nii.gz", 2).unlink(), "no BOLD series for run 2"),
+        (lambda a: a.file("bold.nii.gz", 2).unlink(), "no BOLD series for run-2"),
         (claim_a_vast_grid, "100,000,000 voxels at most"),
     ],
 )
@@ -201,7 +201,7 @@ def test_repeats_resumptions_and_sessions_find_their_series(tmp_path):
         number = int(path.name.split("run-")[1][:2])
         path.rename(path.with_name(path.name.replace(f"run-{number:02}", f"run-{number - 1}")))
     shorter = read_study(tmp_path / "data", values, glm, skip=["ses-1_run-5"])
-    for doubtful, message in ((study, "no BOLD series for run 5"), (shorter, "may have been renumbered")):
+    for doubtful, message in ((study, "no BOLD series for run-5"), (shorter, "may have been renumbered")):
         with pytest.raises(InputError, match=message):
             first_level(doubtful, tmp_path / "fmriprep", tmp_path / "paired")
     pairs = {f"sub-01_ses-1_run-{number}": number - 1 for number in range(2, 6)}
