@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -14,6 +15,8 @@ from typer.core import TyperGroup
 # Each is a function of the same name in the module of the same name; a Typer there makes a group.
 COMMANDS = [
     "demo",
+    "study",
+    "console",
     "run",
     "check",
     "rig",
@@ -45,7 +48,7 @@ def main() -> None:
     for name in COMMANDS:
         command = getattr(import_module(f".{name}", __name__), name)
         if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
+            app.add_typer(command, name=name, cls=Commands)
         else:
             app.command(name)(command)
     launch(app)
@@ -83,6 +86,7 @@ def launch(app: typer.Typer) -> None:
     from ..protocols.errors import InputError
     from ..protocols.scripts import explain_script_error
 
+    os.environ["PYTHONSAFEPATH"] = "1"  # no child process may import what lies in a folder of data
     # A terminal that cannot show someone's text must not stop a run.
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:

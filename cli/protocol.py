@@ -32,7 +32,10 @@ def screens(
 ) -> None:
     """Draw the instructions and one screen of each phase on a sheet. It needs no window."""
     from ..protocols.catalogue import load_protocol
+    from ..protocols.language import untranslated
     from ..tasks.session.screen_sheet import draw_screens
 
-    draw_screens(load_protocol(protocol), out, aspect)
+    draw_screens(rules := load_protocol(protocol), out, aspect)
+    if keys := untranslated(rules):
+        typer.echo(f"Not translated into {rules.language}: {', '.join(keys)}.")
     typer.echo(f"Wrote {out}.")

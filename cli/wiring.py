@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 from typer import echo
 
 from ..hardware.rig import Rig
+from ..protocols.catalogue import is_built_in
 from ..protocols.errors import InputError
+from ..protocols.language import untranslated
 from ..protocols.log import bids, read_log
 from ..protocols.log.writer import completed
 from ..protocols.participant import Participant
 from ..protocols.protocol import Protocol
 from ..protocols.timing import Durations, Mode
-from ..protocols.trials import Trial
 from ..tasks.operator.verdict import judge_run, next_step
 from ..tasks.runtime.plan import RunPlan
 from ..tasks.runtime.runner import Limits
@@ -23,19 +24,30 @@ from ..tasks.session.counterbalancing import assign_number
 from ..tasks.session.launch import Choices, Launch
 from ..tasks.session.launch_checks import check_launch
 from ..tasks.session.lock import lock_session
+from ..tasks.session.open_rig import OpenRig
 from ..tasks.session.planning import Request, has_begun, plan_run, session_logs
-from ..tasks.session.text_checks import check_texts, is_built_in
+from ..tasks.session.text_checks import check_texts
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..analysis.models.simulation import Simulation
+    from ..analysis.models.simulation import Given, Simulation
 
 
 def record_run(
-    protocol: Protocol, rig: Rig, request: Request, root: Path, autopilot: bool, limits: Limits, window: bool
+    protocol: Protocol,
+    rig: Rig,
+    request: Request,
+    root: Path,
+    autopilot: bool,
+    limits: Limits,
+    window: bool,
+    in_study: OpenRig | None = None,
 ) -> str:
-    """Play one run, tell the operator how it went, and give its status."""
+    """Play one run, tell the operator how it went, and give its status.
+
+    A study brings its own window, and says by itself how the run went and what comes next.
+    """
     person = Participant.named(request.subject, request.session, request.seed)
     with lock_session(bids.log_folder(root, person.subject, person.session)) if window else nullcontext():
         logs, simulated = session_logs(root, protocol, person), autopilot or rig.emulated
@@ -53,16 +65,19 @@ def record_run(
         plan = plan_run(protocol, request, mode_of(rig), simulated, logs)
         if not request.as_typed:
             check_launch(root, protocol.task_label, rig.name, plan, logs)
-        choices = _autopilot_choices(protocol, plan) if autopilot else None
-        launch = Launch(protocol, rig, plan, root, choices, limits, _optimised(protocol, plan))
-        if not is_built_in(protocol):
+        choices = autopilot_choices(protocol, plan) if autopilot else None
+        launch = Launch(protocol, rig, plan, root, choices, limits, optimised_durations(protocol, plan))
+        if not is_built_in(protocol):  # whose texts the tests have checked
             check_texts(protocol, rig, plan)
-        echo(launch.announcement())
+        if not in_study and (keys := untranslated(protocol)):
+            echo(f"Not translated into {protocol.language}: {', '.join(keys)}.")
+        if not in_study or plan.run_trials:
+            echo(launch.announcement())
         try:
-            launch.in_window() if window else launch.virtually()
+            launch.in_window(in_study) if window else launch.virtually()
         finally:
             recorded = {log.header["run"] for log in logs if log.trials}
-            status = _conclude(launch.log_path, root, recorded) if launch.log_path else "error"
+            status = _conclude(launch.log_path, root, recorded, not in_study) if launch.log_path else "error"
     return status
 
 
@@ -79,7 +94,7 @@ def record_cohort(
             for run in range(1, protocol.timing[mode_of(rig)].runs + 1):
                 request = Request(person.subject, person.session, person.seed, run)
                 plan = plan_run(protocol, request, mode_of(rig), True, session_logs(root, protocol, person))
-                launch = Launch(protocol, rig, plan, root, choices, None, _optimised(protocol, plan))
+                launch = Launch(protocol, rig, plan, root, choices, None, optimised_durations(protocol, plan))
                 launch.virtually()
                 assert launch.log_path is not None
                 bids.write_events(read_log(launch.log_path), root)
@@ -89,7 +104,7 @@ def mode_of(rig: Rig) -> Mode:
     return "fmri" if rig.scanner else "behavioural"
 
 
-def _optimised(protocol: Protocol, plan: RunPlan) -> Callable[[], Durations] | None:
+def optimised_durations(protocol: Protocol, plan: RunPlan) -> Callable[[], Durations] | None:
     if plan.mode != "fmri" or not plan.run_trials:
         return None
     from ..analysis.designs import design_run
@@ -98,18 +113,19 @@ def _optimised(protocol: Protocol, plan: RunPlan) -> Callable[[], Durations] | N
     return lambda: design.durations
 
 
-def _autopilot_choices(protocol: Protocol, plan: RunPlan) -> Choices:
+def autopilot_choices(protocol: Protocol, plan: RunPlan, parameters: "Given" = None) -> Choices:
+    if not (schedule := [trial for run in plan.runs for trial in run]):
+        return {}
     from ..analysis.models.simulation import play
 
-    schedule: list[Trial] = [trial for run in plan.runs for trial in run]
-    return _choices_in(play(protocol, None, [plan.participant], [schedule]).trials)
+    return _choices_in(play(protocol, None, [plan.participant], [schedule], parameters).trials)
 
 
 def _choices_in(trials: "pd.DataFrame") -> Choices:
     return dict(zip(zip(trials["block"], trials["trial"], strict=True), trials["choice"], strict=True))
 
 
-def _conclude(log_path: Path, root: Path, recorded: Collection[int] = ()) -> str:
+def _conclude(log_path: Path, root: Path, recorded: Collection[int] = (), aloud: bool = True) -> str:
     log = read_log(log_path)
     for home in bids.log_folder(root, log.header["subject"], log.header["session"]).glob(log_path.name):
         with suppress(InputError):  # after a full disk, the log is elsewhere until there is room again
@@ -126,5 +142,8 @@ def _conclude(log_path: Path, root: Path, recorded: Collection[int] = ()) -> str
         )
     verdict = judge_run(log)
     with suppress(OSError):  # the terminal may have been closed during the run
-        echo("\n".join([*lines, str(verdict), next_step(log, verdict, recorded)]))
+        if aloud:
+            echo("\n".join([*lines, str(verdict), next_step(log, verdict, recorded)]))
+        elif troubles := [line for line in lines if not line.startswith(("Log:", "Events:"))]:
+            echo("\n".join(troubles))
     return log.status

@@ -15,6 +15,7 @@ from .markers import MarkerOutput, open_output
 from .messages import Setup, Sink
 from .rehearsal_keys import RehearsalKeys
 from .rig import Rig
+from .window_input import WindowInput
 
 SYNC_CODE = 255  # every bit, so that a one-bit line may be wired to any pin
 
@@ -43,6 +44,7 @@ class Devices:
         self._arrived: deque[Input] = deque()
         self._cleanup = ExitStack()
         self._keyboard: Keyboard | None = None
+        self._window: WindowInput | None = None
         self._hub: Hub | None = None
         self._outputs: dict[str, list[MarkerOutput]] = {"events": [], "sync": []}
         self._script_waits = rig.emulated and rig.scanner is None
@@ -59,15 +61,20 @@ class Devices:
         self._cleanup.close()
 
     def attach(self, window: Any) -> None:
-        """Start reading the keyboard, once the PsychoPy window exists."""
+        """Start reading the keyboard and mouse, once the PsychoPy window exists."""
         keys = RehearsalKeys(self.rig, self._keyboard_line, self.emulators, self._arrived.append)
         self._keyboard = Keyboard(Router(keys.line, keys.see), window)
         self._cleanup.callback(self._keyboard.close)
+        self._window = WindowInput(window, self.rig.display.mirror, self._arrived.append)
         self.take_focus()
 
     def take_focus(self) -> None:
         if self._keyboard:
             self._keyboard.take_focus()
+
+    def want_clicks_and_text(self, wanted: bool) -> None:
+        if self._window:
+            self._window.want(wanted)
 
     def poll(self) -> list[Input]:
         """Everything that has arrived since the last call, oldest first. Never blocks."""

@@ -11,7 +11,24 @@ OPERATOR_KEYS = ("escape", "p", *NOTE_KEYS)
 STAND_IN_KEYS = dict(zip(PAIR_ROLES + OPTION_ROLES, ("left", "right", "return", *"1234"), strict=True))
 INPUT_CABLES_KEY, MARKER_CABLES_KEY = "f9", "f10"
 
-Kind = Literal["pulse", "press", "release", "operator", "unknown", "garbage", "lost", "restored", "silent"]
+# A phase that accepts this role gets each typed character, and these two, as a response's text.
+TYPING, ENTER, BACKSPACE = "typing", "\r", "\b"
+QUESTION_ROLES = ("up", "down", TYPING)  # the keyboard has these, whatever the rig
+MOUSE, CONSOLE = "mouse", "console"
+
+Kind = Literal[
+    "pulse",
+    "press",
+    "release",
+    "operator",
+    "unknown",
+    "garbage",
+    "lost",
+    "restored",
+    "silent",
+    "click",
+    "text",
+]
 
 
 class Input(NamedTuple):
@@ -29,6 +46,8 @@ class Input(NamedTuple):
         What a pressed or released button means to a task.
     elsewhere
         For a key that came while another window was in front: which keyboard sent it.
+    at
+        For a click: where, in screen heights from the centre, as the participant sees the screen.
     """
 
     kind: Kind
@@ -37,3 +56,4 @@ class Input(NamedTuple):
     code: str
     roles: tuple[str, ...] = ()
     elsewhere: str = ""
+    at: tuple[float, float] = (0.0, 0.0)

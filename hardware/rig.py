@@ -60,6 +60,11 @@ class Rig(Section):
     def has_sync(self) -> bool:
         return any(output.sends == "sync" for output in self.markers.values())
 
+    @property
+    def box_keys(self) -> set[str]:
+        """The keys of boxes and scanners that pose as a keyboard."""
+        return {code for code, meaning in self.lines()[0].meanings.items() if meaning.device != KEYBOARD}
+
     def button_name(self, role: str) -> str:
         """What instructions call the button for a role, on the device that the participant holds."""
         able = [device for device in self.responses.values() if role in device.buttons]

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError
+from .language import in_its_language
 from .paradigm import BUILT_IN, built_in_paradigms, load_paradigm
 from .protocol import Protocol
 from .schedule_checks import check_schedule
@@ -21,7 +22,11 @@ def load_protocol(source: str | Path | Protocol) -> Protocol:
     if isinstance(source, Protocol):
         return source
     path = PROTOCOLS.locate(source)
-    return resolve_protocol({"name": path.stem, **PROTOCOLS.read(path)}, path)
+    return resolve_protocol(in_its_language({"name": path.stem, **PROTOCOLS.read(path)}), path)
+
+
+def is_built_in(protocol: Protocol) -> bool:
+    return protocol.name in built_in_protocols() and protocol == load_protocol(protocol.name)
 
 
 def resolve_protocol(values: Mapping[str, Any], source: Path | str) -> Protocol:

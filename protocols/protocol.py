@@ -25,20 +25,42 @@ Columns = Mapping[str, NDArray[Any]]
 Objections = Iterator[tuple[NDArray[np.bool_], Callable[[int], str]]]
 
 
+def check_fields(text: str, names: Sequence[str] = ()) -> str:
+    allowed = (*names, *BUTTON_FIELDS)
+    for _, name, form, conversion in Formatter().parse(text):
+        if name is not None and (name not in allowed or form or conversion):
+            raise ValueError(f"this text cannot hold {{{name}}}; {one_of(name, allowed)}")
+    return text
+
+
 def fields(*names: str) -> AfterValidator:
     """Marks a text that may hold these {fields}, beside the names of the buttons."""
-    allowed = (*names, *BUTTON_FIELDS)
-
-    def check(text: str) -> str:
-        for _, name, form, conversion in Formatter().parse(text):
-            if name is not None and (name not in allowed or form or conversion):
-                raise ValueError(f"this text cannot hold {{{name}}}; {one_of(name, allowed)}")
-        return text
-
-    return AfterValidator(check)
+    return AfterValidator(lambda text: check_fields(text, names))
 
 
 Wording = Annotated[str, fields()]
+
+
+class ComponentText(Settings):
+    """The words around questions, quizzes and consent."""
+
+    choose: Wording = "{left}, {right}: move          {confirm}: answer"
+    choose_several: Wording = "Choose all that apply.   {left}, {right}: move   {confirm}: choose"
+    enter: Wording = "Type your answer, or spell it with {left} and {right}."
+    done: Wording = "Continue"
+    back: Wording = "Back"
+    skip: Wording = "Skip"
+    out_of_range: Annotated[str, fields("min", "max")] = "Please give a number from {min} to {max}."
+    correct: Wording = "That is right."
+    incorrect: Wording = "Not quite. Please try again."
+    failed: Wording = "Not quite. Please ask the researcher."
+    agree: Wording = "I agree"
+    decline: Wording = "I do not agree"
+    declined: Wording = "You have not agreed, so the study ends here.\nPlease tell the researcher."
+    printed: Annotated[str, fields("item")] = "Statement {item} on your printed form"
+    split: Wording = "How would you like to share points between yourself and another person?"
+    own_share: Wording = "You get"
+    other_share: Wording = "The other person gets"
 
 
 class Text(Settings):
@@ -56,6 +78,7 @@ class Text(Settings):
     too_slow: Wording = "Too slow"
     confirm_exit: Wording = "Press Escape again to stop"
     buttons: dict[str, str] = Field(default_factory=dict)  # translations of the rig's button names
+    components: ComponentText = Field(default_factory=ComponentText)
 
 
 class Protocol(Settings):
@@ -73,6 +96,8 @@ class Protocol(Settings):
         A lab's own pictures, in place of the generated ones.
     font
         A font file, for scripts that DejaVu Sans does not cover.
+    language
+        A code such as `de`. Built-in texts that the file leaves as they are come in that language.
     final_screen
         Seconds until the last screen goes by itself.
     """
@@ -84,6 +109,7 @@ class Protocol(Settings):
     paradigm: str
     images: Path | None = None
     font: Path | None = None
+    language: Annotated[str, Field(pattern="^[a-z]{2,3}$")] = "en"
     final_screen: Annotated[float, Field(ge=SHORTEST, le=LONGEST)] = 8.0
     timing: Timings[Timing]
     design: DesignSettings = DesignSettings()
@@ -123,6 +149,19 @@ class Protocol(Settings):
         An empty cell is "" among labels, and NaN among numbers.
         """
         yield from ()
+
+    def own_rows(self, columns: Columns) -> NDArray[np.bool_]:
+        """The rows of a trial table in which the participant is to answer, rather than to watch."""
+        return np.ones(len(columns[self.answer_column]), bool)
+
+    def better_choices(self, columns: Columns) -> tuple[NDArray[np.float64], float] | None:
+        """For screening: 1 where the better option was chosen, 0 where not, and NaN where none is better.
+
+        With it comes the share that guessing would give. By default a numeric column `correct` says.
+        """
+        if "correct" not in columns or columns["correct"].dtype.kind != "f":
+            return None
+        return columns["correct"], 1 / max(2, *map(len, self.options_by_block))
 
     def session_runs(self, participant: Participant, mode: Mode, balanced: bool = False) -> list[list[Trial]]:
         trials = self.schedule(participant)

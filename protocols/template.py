@@ -24,7 +24,11 @@ def start_protocol_file(path: Path, name: str) -> None:
         settings += f"\n# The other numbers are those of `sociolab protocol new FILE --from {parent}`.\n\n"
         texts = _TEXT_TABLE.split(PROTOCOLS.locate(parent).read_text(encoding="utf-8"))[1:]
     own = PROTOCOLS.read(source)["text"]
-    shared = [f"{key} = {json.dumps(text)}\n" for key, text in Text() if key not in {*own, "buttons"}]
+    shared = [
+        f"{key} = {json.dumps(text)}\n" for key, text in Text() if key not in {*own, "buttons", "components"}
+    ]
     with create(path) as file:
         file.write(f'{settings}[text]\n# buttons = {{ Space = "Leertaste" }}  # translates key names\n')
         file.writelines(shared + texts)
+        file.write("\n[text.components]  # only for a script that asks questions\n")
+        file.writelines(f"{key} = {json.dumps(text)}\n" for key, text in Text().components)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import uuid
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from io import StringIO
 from pathlib import Path
@@ -23,6 +24,20 @@ def create(path: Path) -> TextIO:
         return path.open("x", encoding="utf-8", newline="")
     except FileExistsError:
         raise _already_there(path) from None
+
+
+def replace_file(path: Path, text: str) -> None:
+    """For a file that can be derived again. A reader finds the old one or the new, never a part."""
+    content = text.encode(errors="replace")
+    if path.exists() and path.read_bytes() == content:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.draft")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def refuse_existing(*paths: Path) -> None:

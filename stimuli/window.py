@@ -14,6 +14,7 @@ from PIL import ImageOps
 
 from .render import Renderer
 from .screen import BACKGROUND, Box, Item, Screen
+from .screen_copy import ScreenCopy
 
 PACED_RATE = 60.0
 TEST_FLIPS = 10
@@ -44,11 +45,13 @@ class WindowDisplay:
         text_scale: float = 1.0,
         font: Path | None = None,
         photodiode: tuple[str, float] | None = None,
+        copy: ScreenCopy | None = None,
     ) -> None:
         self._options = {"screen": screen, "fullscr": fullscreen, "size": size}
         self._x_sign = -1 if mirror in ("horizontal", "both") else 1
         self._y_sign = -1 if mirror in ("vertical", "both") else 1
         self._text_scale, self._font, self._photodiode = text_scale, font, photodiode
+        self._copy = copy
         self._stimuli: dict[Item, Any] = {}
         self._shown: list[Any] = []
         self._patches: list[Any] = []
@@ -101,6 +104,14 @@ class WindowDisplay:
         if any(item not in self._stimuli for item in screen):
             self.prepare(screen)
         self._shown = [self._stimuli[item] for item in screen]
+        if self._copy:
+            self._copy.shown = screen
+
+    def clear(self) -> None:
+        """Between runs: go blank, and let go of the last one's stimuli."""
+        self.show(())
+        self.flip()
+        self._stimuli = {}
 
     def next_flip(self) -> float:
         frames_gone = max(0.0, (time.perf_counter() - self._last) // self.period)
@@ -130,6 +141,8 @@ class WindowDisplay:
 
     def _build(self, item: Item) -> Any:
         image = self._renderer.render(item)
+        if self._copy:
+            self._copy.add(item, image, (self._width, self._height))
         image = ImageOps.mirror(image) if self._x_sign < 0 else image
         image = ImageOps.flip(image) if self._y_sign < 0 else image
         x, y = self._renderer.centre(item)

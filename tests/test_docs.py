@@ -42,7 +42,7 @@ def test_every_page_and_picture_is_linked_to():
     assert not {*PAGES[1:], *(ROOT / "docs" / "images").iterdir()} - linked
 
 
-@pytest.mark.parametrize("group", ["", "glm", "rig", "voltammetry"])
+@pytest.mark.parametrize("group", ["", "glm", "rig", "study", "voltammetry"])
 def test_no_command_summary_is_cut_off(group):
     summaries = sociolab(*group.split(), "--help").stdout.partition("Commands:")[2]
     assert summaries and "..." not in summaries

@@ -19,6 +19,7 @@ MAY_IMPORT = {
     "stimuli": {"protocols"},
     "tasks": {"protocols", "hardware", "stimuli"},
     "analysis": {"protocols"},
+    "web": {"protocols", "hardware", "stimuli", "tasks"},
 }
 
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Annotated, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, field_validator, model_validator
 
 from ..paradigm import Paradigm
@@ -123,6 +124,18 @@ class Observational(Protocol):
     agent: Agent
     timing: Timings[ObservationalTiming]
     text: ObservationalText
+
+    def own_rows(self, columns: Columns) -> NDArray[np.bool_]:
+        return np.asarray(columns["actor"] == "self")
+
+    def better_choices(self, columns: Columns) -> tuple[NDArray[np.float64], float]:
+        """What is best for the agent is worst for the participant, if their tastes differ."""
+        chosen, left, right = (
+            np.select([columns[name] == machine for machine in MACHINES], WORTHS, np.nan)
+            for name in ("choice", "left", "right")
+        )
+        gain = (2 * chosen - left - right) * np.where(columns["agent"] == "dissimilar", -1, 1)
+        return np.where(np.isnan(gain), np.nan, gain > 0), 0.5
 
     @field_validator("foods")
     @classmethod

@@ -6,12 +6,13 @@ from itertools import permutations
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from ..learning import PHASES, LearningProtocol
 from ..paradigm import Paradigm
 from ..participant import Participant
-from ..protocol import Count, Probability, Text, Wording, blocks_of, exact_counts, fields, take_turns
+from ..protocol import Columns, Count, Probability, Text, Wording, blocks_of, exact_counts, fields, take_turns
 from ..settings import Settings
 from ..timing import Duration, Timing, Timings, Window
 from ..trials import Column, Trial
@@ -84,6 +85,11 @@ class Prosocial(LearningProtocol):
     def practice_condition(self, random: np.random.Generator) -> Block:
         published = self._is_published(self.practice_trials)
         return Block("noone", int(random.integers(len(SEQUENCES))) if published else None)
+
+    def better_choices(self, columns: Columns) -> tuple[NDArray[np.float64], float]:
+        """Another lab's table may name the symbols otherwise, and say which was correct."""
+        named = np.select([columns["choice"] == "high", columns["choice"] == "low"], [1.0, 0.0], np.nan)
+        return np.where(np.isnan(named), columns.get("correct", np.nan), named), 0.5
 
     def conditions(self, participant: Participant) -> list[Block]:
         if not self._is_published(self.trials_per_block):

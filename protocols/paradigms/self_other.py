@@ -6,12 +6,13 @@ from itertools import combinations
 from typing import Annotated, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, StrictBool, model_validator
 
 from ..learning import PHASES, LearningProtocol
 from ..paradigm import Paradigm
 from ..participant import Participant
-from ..protocol import Count, Probability, Text, Wording, blocks_of, exact_counts, fields
+from ..protocol import Columns, Count, Probability, Text, Wording, blocks_of, exact_counts, fields
 from ..settings import Settings
 from ..timing import Duration, Timing, Timings, Window
 from ..trials import Column, Trial
@@ -66,7 +67,7 @@ class Names(Settings):
     other: Wording
 
 
-class Question(Settings):
+class Statement(Settings):
     statement: Page
     answer: StrictBool
     explanation: Page
@@ -76,7 +77,7 @@ class SelfOtherText(Text):
     four_options: Page
     two_options: Page
     instructions: list[Page]
-    questions: list[Question]
+    questions: list[Statement]
     true_or_false: Wording
     true: Wording
     false: Wording
@@ -106,6 +107,20 @@ class SelfOther(LearningProtocol):
     chances: Chances
     timing: Timings[SelfOtherTiming]
     text: SelfOtherText
+
+    def better_choices(self, columns: Columns) -> tuple[NDArray[np.float64], float] | None:
+        """An option is better if no other on offer is better for either person, so values play no part."""
+        if self.options == 4:
+            known = np.isin(columns["choice"], list(FAVOURED))
+            return np.where(known, columns["choice"] == "mutually_beneficial", np.nan), 0.25
+        if "offered" not in columns:
+            return None
+        better = np.full(len(columns["choice"]), np.nan)
+        for (good, high), (bad, low) in combinations(FAVOURED.items(), 2):
+            if min(np.subtract(high, low)) >= 0:
+                rows = np.isin(columns["offered"], [f"{good} {bad}", f"{bad} {good}"])
+                better[rows] = columns["choice"][rows] == good
+        return better, 0.5
 
     def conditions(self, participant: Participant) -> list[tuple[str, ...]]:
         return self._option_sets(participant.random("order"))

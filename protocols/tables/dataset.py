@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..catalogue import resolve_protocol
+from ..catalogue import is_built_in, resolve_protocol
 from ..errors import InputError
 from ..log.bids import stem
 from ..log.inventory import Recording, find_recordings
@@ -14,10 +15,19 @@ from ..log.names import RecordingKey
 from ..log.reader import decision_of
 from ..log.takes import best_take
 from ..protocol import Protocol
+from ..questions import remembered_answers
 from ..scripts import is_script
+from ..study.exclusions import Exclusion, current_exclusions
+from ..trials import Row
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# What may differ between the variants of one task.
+SURFACE = (
+    "name", "text", "language", "font", "images", "timing", "design", "final_screen", "practice_trials",
+    "maximum_payment",
+)  # fmt: skip
 
 
 def read_dataset(path: Path, protocol: Protocol | None) -> tuple["pd.DataFrame", Protocol, list[str]]:
@@ -26,6 +36,9 @@ def read_dataset(path: Path, protocol: Protocol | None) -> tuple["pd.DataFrame",
 
     recordings, protocol, notes = read_recordings(path, protocol)
     rows, places = [], []
+    answers: dict[Hashable, Row] = defaultdict(dict)
+    for recording in recordings:
+        answers[RecordingKey.of(recording.summary)[:2]] |= remembered_answers(recording.summary.get("memory"))
     for recording in recordings:
         summary, file = recording.summary, f"the trials of {recording.source}"
         who = {
@@ -33,7 +46,10 @@ def read_dataset(path: Path, protocol: Protocol | None) -> tuple["pd.DataFrame",
             "session": summary["session"],
             "run": summary["index"],
         }
+        asked = answers[RecordingKey.of(summary)[:2]]
         rows += [{**who, **trial} for trial in recording.trials]
+        for row in rows[-len(recording.trials) :] if asked else ():
+            row |= {name: answer for name, answer in asked.items() if name not in row}
         places += [(file, number + 1) for number in range(len(recording.trials))]
     table = pd.DataFrame(rows, pd.MultiIndex.from_tuples(places), dtype=object)
     if table["session"].isna().all():
@@ -47,6 +63,7 @@ def read_recordings(path: Path, protocol: Protocol | None) -> tuple[list[Recordi
     found = find_recordings(path, notes)
     if found:
         found = _of_one_task(found, protocol, path, notes)
+        found = _not_excluded(found, current_exclusions(path), notes)
     sessions = _grouped(found, lambda recording: RecordingKey.of(recording.summary)[:2])
     sessions = [own for own in sessions if _is_one_person(own, notes)]
     if not sessions:
@@ -57,6 +74,12 @@ def read_recordings(path: Path, protocol: Protocol | None) -> tuple[list[Recordi
             # Data are passed around, so they never choose which code runs.
             raise InputError(f"{path} was recorded with a lab's own script: pass its file with --protocol")
         protocol = resolve_protocol(first.summary["protocol"], first.source)
+    elif (stored := sessions[0][0].summary["protocol"]).get("name") == protocol.name and is_built_in(
+        protocol
+    ):
+        # The name only picks the task: a study may have played it with settings of its own.
+        with suppress(InputError):
+            protocol = resolve_protocol({**stored, "paradigm": protocol.paradigm}, path)
     kept: list[Recording] = []
     for own in sessions:
         notes += _on_gaps(own) if path.is_dir() else []
@@ -85,13 +108,64 @@ def _of_one_task(
         wanted = [task for task in tasks if paradigms[task] == Path(protocol.paradigm).name]
     else:
         wanted = tasks
-    if len(wanted) != 1:
+    if len(wanted) > 1 and _are_variants([one for one in found if one.summary["task"] in wanted]):
+        notes.append(
+            f"The tasks {', '.join(wanted)} differ only in wording, pictures, timing or pay, so they "
+            "are pooled; the column variant tells them apart."
+        )
+        found = [
+            replace(one, trials=[{**trial, "variant": one.summary["task"]} for trial in one.trials])
+            for one in found
+        ]
+    elif len(wanted) != 1:
         raise InputError(
             f"{path} holds the task(s) {', '.join(tasks)}: name the protocol of one with --protocol"
         )
     if others := [task for task in tasks if task not in wanted]:
-        notes.append(f"Only the task {wanted[0]} was read, not {', '.join(others)}.")
+        alike = [
+            t for t in others if _are_variants([one for one in found if one.summary["task"] in (t, *wanted)])
+        ]
+        advice = " To pool its variants, give --protocol a built-in's name or a file of another name." * bool(
+            alike
+        )
+        notes.append(f"Only the task {', '.join(wanted)} was read, not {', '.join(others)}.{advice}")
     return [recording for recording in found if recording.summary["task"] in wanted]
+
+
+def _are_variants(recordings: list[Recording]) -> bool:
+    """Tasks with the same rules, of which nobody played two in one session."""
+    rules = [
+        {
+            name: Path(value).name if name == "paradigm" else value
+            for name, value in stored.items()
+            if name not in SURFACE
+        }
+        for stored in (one.summary["protocol"] for one in recordings)
+    ]
+    keys = {RecordingKey.of(one.summary)[:3] for one in recordings}
+    # A later release may store further settings.
+    same = all(own.get(name, value) == value for own in rules for name, value in rules[0].items())
+    return same and len({key[:2] for key in keys}) == len(keys)
+
+
+def _not_excluded(found: list[Recording], exclusions: list[Exclusion], notes: list[str]) -> list[Recording]:
+    by_person = defaultdict(list)
+    for exclusion in exclusions:
+        by_person[exclusion.participant_id].append(exclusion)
+    kept, told = [], dict[str, None]()
+    for one in found:
+        summary = one.summary
+        own = [
+            rule
+            for rule in by_person[f"sub-{summary['subject']}"]
+            if rule.covers(summary["session"], summary["task"])
+        ]
+        kept += [] if own else [one]
+        for rule in own[:1]:
+            who = rule.participant_id + (f", session {rule.session}," if rule.session else "")
+            told[f"{who} was left out by the study's rules: {rule.reason}."] = None
+    notes += told
+    return kept
 
 
 def _is_one_person(session: list[Recording], notes: list[str]) -> bool:

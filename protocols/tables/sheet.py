@@ -25,7 +25,9 @@ NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
-def read_sheet(path: str | Path, text: Collection[str] = ("participant_id", "session")) -> pd.DataFrame:
+def read_sheet(
+    path: str | Path, text: Collection[str] = ("participant_id", "session"), header_has: str = ""
+) -> pd.DataFrame:
     """Read a table whatever its separator, decimal mark, title rows and empty rows.
 
     Parameters
@@ -34,6 +36,8 @@ def read_sheet(path: str | Path, text: Collection[str] = ("participant_id", "ses
         A UTF-8 text file, or an xlsx workbook with one filled sheet.
     text
         Columns that stay text even if they look like numbers, so that 007 is not 7.
+    header_has
+        A column's name that marks the header, for a table whose cells may be full of separators.
 
     Returns
     -------
@@ -46,7 +50,7 @@ def read_sheet(path: str | Path, text: Collection[str] = ("participant_id", "ses
     try:
         _check_size(path, path.stat().st_size)
         read = _read_workbook if path.suffix.lower() == ".xlsx" else _read_text
-        body, names, semicolons = read(path, text)
+        body, names, semicolons = read(path, text, header_has)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -112,13 +116,15 @@ def _check_extent(path: Path) -> None:
                     )
 
 
-def _read_text(path: Path, text: Collection[str]) -> tuple[pd.DataFrame, list[str], bool]:
+def _read_text(path: Path, text: Collection[str], known: str) -> tuple[pd.DataFrame, list[str], bool]:
     with path.open(encoding="utf-8-sig") as file:
         lines = list(islice(file, HEAD_ROWS))
         heads = {mark: list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in SEPARATORS}
-        separator = max(heads, key=lambda mark: _header_width(heads[mark]))
+        separator = max(
+            heads, key=lambda mark: (_row_with(known, heads[mark]) is not None, _header_width(heads[mark]))
+        )
         _check_width(path, max(map(len, heads[separator]), default=0))
-        skip, names = _find_header(heads[separator], path)
+        skip, names = _find_header(heads[separator], path, known)
         file.seek(0)
         body = pd.read_csv(
             file,
@@ -135,7 +141,7 @@ def _read_text(path: Path, text: Collection[str]) -> tuple[pd.DataFrame, list[st
     return body.set_axis(pd.RangeIndex(skip + 1, skip + 1 + len(body))), names, separator == ";"
 
 
-def _read_workbook(path: Path, text: Collection[str]) -> tuple[pd.DataFrame, list[str], bool]:
+def _read_workbook(path: Path, text: Collection[str], known: str) -> tuple[pd.DataFrame, list[str], bool]:
     try:
         with ZipFile(path) as archive:
             _check_size(path, sum(part.file_size for part in archive.infolist()))
@@ -147,7 +153,7 @@ def _read_workbook(path: Path, text: Collection[str]) -> tuple[pd.DataFrame, lis
     if len(filled) > 1:
         raise InputError(f"{path}: it has several sheets ({', '.join(filled)}); save the one to read alone")
     cells = sheets[filled[0]].map(as_text) if filled else pd.DataFrame()
-    skip, names = _find_header(cells.head(HEAD_ROWS).to_numpy().tolist(), path)
+    skip, names = _find_header(cells.head(HEAD_ROWS).to_numpy().tolist(), path, known)
     return cells.set_axis(cells.index + 1).iloc[skip:], names, False
 
 
@@ -171,8 +177,14 @@ def _header_width(rows: list[list[str]]) -> tuple[int, int]:
     return names, cells[-1][-1] not in SEPARATORS
 
 
-def _find_header(rows: list[list[str]], path: Path) -> tuple[int, list[str]]:
+def _row_with(name: str, rows: list[list[str]]) -> int | None:
+    return next((at for at, row in enumerate(rows) if name and name in map(column_name, row)), None)
+
+
+def _find_header(rows: list[list[str]], path: Path, known: str) -> tuple[int, list[str]]:
     """How many rows come before the data, and the columns' names."""
+    if (at := _row_with(known, rows)) is not None:
+        return at + 1, column_names(rows[at], path)
     at = _first_full_row(rows)
     if at is None:
         raise InputError(f"{path}: there is no table in the first {HEAD_ROWS} rows")

@@ -19,6 +19,7 @@ from .dataset import read_dataset
 from .files import nearest, read_files, require_named, stack
 from .flags import apply_flags
 from .misreads import likely_misreads
+from .screening import doubtful_people
 from .sheet import column_names
 from .translate import merge_rows, translate
 
@@ -113,6 +114,8 @@ def read_trials(
     notes += [f"{fault}. Such cells are left empty." for fault in faults.values()]
     if not recorded:
         notes += likely_misreads(trials, chosen)
+    if not simulated:
+        notes += doubtful_people(trials, chosen)
     return TrialTable(apply_flags(trials, notes), chosen, simulated, notes, faults)
 
 

@@ -7,6 +7,7 @@ from ...protocols.log.writer import LogWriter
 
 CONFIRM_SECONDS = 3.0
 BOUNCE_SECONDS = 0.04
+TYPED_NOTE = "note "  # the console sends a note's words after this
 
 
 class Aborted(Exception):
@@ -40,6 +41,11 @@ class Controls:
         elif key.code in NOTE_KEYS:
             self._log.write("note", key.time, key=key.code, label=self._notes.get(key.code, key.code.upper()))
             self._log.commit()
+        elif key.code.startswith(TYPED_NOTE):
+            self._log.write("note", key.time, key=None, label=key.code.removeprefix(TYPED_NOTE))
+            self._log.commit()
+        elif key.code == ("pause" if self.paused else "resume"):
+            pass  # a second click on the console's button
         elif self.may_pause:
             self.paused = not self.paused
             self._log.write("pause" if self.paused else "resume", key.time)

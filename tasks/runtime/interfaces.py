@@ -36,6 +36,8 @@ class Inputs(Protocol):
 
     def take_focus(self) -> None: ...
 
+    def want_clicks_and_text(self, wanted: bool, /) -> None: ...
+
     def start_scanner(self) -> None: ...
 
     def mark(self, code: int, label: str, flip_time: float, /) -> None: ...
@@ -96,6 +98,9 @@ class VirtualDevices:
 
     def take_focus(self) -> None:
         """There is no window."""
+
+    def want_clicks_and_text(self, wanted: bool) -> None:
+        """Nor is there a mouse."""
 
     def start_scanner(self) -> None:
         self._next_pulse = self._clock.now() + 1.0

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ...hardware.clock import Clock
-from ...hardware.inputs import Input
+from ...hardware.inputs import CONSOLE, TYPING, Input
 from ...protocols.log.writer import LogWriter
 from ...protocols.timing import Slot
 from ...protocols.trials import Trial
@@ -14,6 +14,7 @@ from .autopilot import Autopilot
 from .controls import Aborted, Controls
 from .interfaces import Display, Inputs
 from .presses import PressJudge
+from .question_input import QuestionInput
 from .scanner_start import ScannerStart
 from .signals import Signals
 from .steps import Phase, Response
@@ -55,6 +56,7 @@ class Loop:
     exit_hint: Screen
     interrupts: deque[Input]
     meanwhile: list[Callable[[], object]]
+    questions: QuestionInput
     zero: float | None = None
     in_run: bool = False
 
@@ -74,7 +76,10 @@ class Loop:
         planned = self.display.next_flip() if self._due is None else self._due
         self._onset = self._flip(phase.name)
         self._end = self._end_of(phase.slot, planned)
+        self.questions.begin(phase, self._onset)
+        self.devices.want_clicks_and_text(bool(phase.targets) or TYPING in phase.accepts)
         place = {"block": trial.block, "trial": trial.trial} if trial else {}
+        place |= {"typing": True} if TYPING in phase.accepts else {}
         self.log.write(
             "phase", self._onset, name=phase.name, planned=round(planned, 6), in_run=self.in_run, **place
         )
@@ -109,7 +114,7 @@ class Loop:
         return (planned if on_time else self._onset) + seconds
 
     def _wait(self, until: Callable[[], bool] | None) -> Response | None:
-        self.judge.open(self._phase.accepts, self._onset)
+        self.judge.open((*self._phase.accepts, *self._phase.targets), self._onset)
         self._due = None
         while True:
             self._read_inputs()
@@ -117,7 +122,7 @@ class Loop:
                 raise Aborted
             if self.controls.paused and until is None:
                 raise Paused
-            response = self.judge.response(self.clock.now())
+            response = self.judge.response(self.clock.now()) or self.questions.next_typed()
             if response or (until and until()):
                 return response
             if self.display.next_flip() >= self._end - self.display.period / 2:
@@ -149,8 +154,10 @@ class Loop:
         if self.autopilot:
             arrived = arrived + self.autopilot.poll(self.clock.now())
         while self.interrupts:
-            self.controls.see(self.interrupts.popleft())
-        for item in arrived:
+            self.controls.see(key := self.interrupts.popleft())
+            if key.device == CONSOLE:  # the click there took the keyboard away from the task
+                self.devices.take_focus()
+        for item in filter(None, map(self.questions.translate, arrived)):
             typed = self._typing.explains(item)
             if item.kind in ("press", "release"):
                 self.judge.see(item, typed)

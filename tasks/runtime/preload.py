@@ -33,11 +33,17 @@ def steps_of(script: Phases, position: int | None) -> Iterator[Step]:
     """What a script yields if its player always presses the button at `position`, or never presses."""
     response, presses = None, 0
     accepts: Sequence[str] = ()
+    planned: list[str] = []
     with suppress(StopIteration):
         while presses <= 2 * MAX_PRESSES:
             step, response = script.send(response), None
             yield step
             if not isinstance(step, Phase | Update):
+                continue
+            if isinstance(step, Phase):
+                planned = _presses_for_question(step, position)
+            if planned:
+                response = Response(planned.pop(0), 0, 0.5)
                 continue
             accepts = step.accepts if isinstance(step, Phase) else accepts
             untimed = isinstance(step, Phase) and getattr(step.slot, "duration", step.slot) is None
@@ -47,3 +53,12 @@ def steps_of(script: Phases, position: int | None) -> Iterator[Step]:
                     len(accepts) - 1 if presses > MAX_PRESSES or position is None else position % len(accepts)
                 )
                 response = Response(accepts[pressed], pressed, 0.5)
+
+
+def _presses_for_question(phase: Phase, position: int | None) -> list[str]:
+    """No one button answers a question. The cursor passes all of its places, and then it is answered."""
+    timed = getattr(phase.slot, "duration", phase.slot) is not None
+    if not (phase.targets and phase.autopilot and "right" in phase.accepts) or (timed and position is None):
+        return []
+    moves = ["right" if position else "left"] * len(phase.targets) if position in (0, 1) else []
+    return [*moves, *phase.autopilot]

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 
-from ...hardware.inputs import Input
+from ...hardware.inputs import MOUSE, QUESTION_ROLES, Input
 from ...hardware.lines import ELSEWHERE
 from ...protocols.log.flags import AUTOPILOT, STUCK
 from ...protocols.log.writer import LogWriter
@@ -72,7 +72,7 @@ class PressJudge:
         elif reason := self._objection(moved, still_for):
             if self._floods.admits(moved, reason):
                 self._record(moved, reason)
-        elif self._hold and moved.device != AUTOPILOT and self._reports_release(moved.device):
+        elif self._hold and self._may_be_held(moved):
             self._held.append(moved)
         else:
             self._accept(moved)
@@ -81,6 +81,10 @@ class PressJudge:
         if self._held and self._response is None and now - self._held[0].time >= self._hold:
             self._accept(self._held.pop(0))
         return self._response
+
+    def _may_be_held(self, press: Input) -> bool:
+        unheard = press.device in (AUTOPILOT, MOUSE) or press.roles[0] in QUESTION_ROLES  # when released
+        return not unheard and self._reports_release(press.device)
 
     def _objection(self, press: Input, still_for: float) -> str | None:
         if press.time < self._onset:

@@ -14,7 +14,7 @@ from .loop import Loop, Paused
 from .plan import PREPARATION
 from .preload import items_of
 from .script_checks import check_script
-from .steps import Phase, Phases, Remember, Response, Result, Slots, Update
+from .steps import Phase, Phases, Remark, Remember, Response, Result, Slots, Update
 from .task import Task
 
 
@@ -153,6 +153,8 @@ class Runner:
             response = None
             if isinstance(step, Result):
                 row = self._record(trial, row, step)
+            elif isinstance(step, Remark):
+                self._loop.log.write("warning", self._loop.clock.now(), text=step.text)
             elif isinstance(step, Remember):
                 self._task.memory.update(step.values)
                 self._loop.log.write("remember", self._loop.clock.now(), values=dict(step.values))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+from ...hardware.inputs import QUESTION_ROLES
 from ...protocols.errors import InputError
 from ...protocols.trials import Trial
 from ...stimuli.screen import Animation, Item
@@ -14,7 +15,14 @@ from .steps import Phase, Result, Slots, Step, Update
 from .task import Task
 
 STEPS = {step.__name__ for step in get_args(Step)}
-GENERATORS = {"slide", *(name for name, part in vars(Task).items() if inspect.isgeneratorfunction(part))}
+GENERATORS = {
+    "slide",
+    "ask",
+    "questionnaire",
+    "quiz",
+    "read_pages",
+    *(name for name, part in vars(Task).items() if inspect.isgeneratorfunction(part)),
+}
 
 
 def check_yields(script: Path) -> None:
@@ -88,7 +96,7 @@ def _fault_in(step: object, task: Task[Any], trial: Trial) -> str | None:
         return 'a screen is a tuple of Text, Picture and Box, such as message("Hello") or (heading("Hello"),)'
     if not isinstance(step, Phase):
         return None
-    if lacking := [role for role in step.accepts if role not in task.roles]:
+    if lacking := [role for role in step.accepts if role not in (*task.roles, *QUESTION_ROLES)]:
         return f"{step.name} accepts {lacking[0]!r}, which is not in the task's roles = {task.roles}"
     if step.name == task.protocol.decision_phase and step.accepts and len(step.accepts) != len(trial.options):
         return f"{step.name} accepts {len(step.accepts)} buttons for {len(trial.options)} options"

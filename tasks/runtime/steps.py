@@ -1,11 +1,12 @@
 """What a task's script yields, and what it gets back."""
 
 from collections.abc import Generator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ...protocols.timing import Slot
 from ...protocols.trials import Cell
-from ...stimuli.screen import Animation, Screen
+from ...stimuli.screen import Animation, Box, Screen
 
 
 class Phase(NamedTuple):
@@ -21,6 +22,8 @@ class Phase(NamedTuple):
         The roles of the buttons that answer it.
     autopilot
         The presses that the autopilot makes here. By default the model's choice, or the last role.
+    targets
+        Where a click answers it, by the role that the response then has.
     """
 
     name: str
@@ -28,6 +31,7 @@ class Phase(NamedTuple):
     slot: Slot | float | None = None
     accepts: Sequence[str] = ()
     autopilot: Sequence[str] | None = None
+    targets: Mapping[str, Box] = MappingProxyType({})
 
 
 class Update(NamedTuple):
@@ -48,14 +52,21 @@ class Remember(NamedTuple):
     values: Mapping[str, Any]
 
 
+class Remark(NamedTuple):
+    """Tell the operator something, in the live view and the verdict."""
+
+    text: str
+
+
 class Response(NamedTuple):
     """An accepted press: its role, its position in `accepts`, and its seconds since the phase's onset."""
 
     role: str
     position: int
     time: float
+    text: str = ""  # the character, for the role `typing`
 
 
-Step = Phase | Update | Result | Remember
+Step = Phase | Update | Result | Remember | Remark
 Phases = Generator[Step, Response | None, None]
 Slots = Mapping[str, Slot]

@@ -1,21 +1,18 @@
 """Putting one run together: devices, window, log and loop. Every part is closed whatever happens."""
 
 import platform
-import signal
-import sys
-import threading
 import traceback
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, nullcontext
 from datetime import datetime
 from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ...hardware.clock import Clock, RealClock, VirtualClock
+from ...hardware.clock import Clock, VirtualClock
 from ...hardware.inputs import OPTION_ROLES, PAIR_ROLES, Input
 from ...hardware.rig import Rig
 from ...protocols.errors import InputError
@@ -25,23 +22,45 @@ from ...protocols.log.writer import LogWriter
 from ...protocols.paradigm import load_paradigm
 from ...protocols.protocol import Protocol
 from ...protocols.scripts import is_script
+from ...protocols.study.form import FormProtocol
 from ...protocols.timing import Durations, draw_durations, run_seconds, volumes_for
 from ...stimuli.layouts import banner
-from ..operator.live_view import operator_view
+from ..components.form_task import FormTask
 from ..runtime.autopilot import Autopilot
 from ..runtime.controls import Aborted, Controls
 from ..runtime.interfaces import Display, Inputs, VirtualDevices, VirtualDisplay
 from ..runtime.loop import Loop
 from ..runtime.plan import PREPARATION, RunPlan
 from ..runtime.presses import PressJudge
+from ..runtime.question_input import QuestionInput
 from ..runtime.runner import Limits, Runner
 from ..runtime.scanner_start import ScannerStart
 from ..runtime.script_checks import check_yields
 from ..runtime.signals import Signals, marker_codes
 from ..runtime.task import Task
+from .open_rig import OpenRig
 from .planning import fingerprint
 
 Choices = Mapping[TrialKey, str | None]
+
+
+def new_task(protocol: Protocol, rig: Rig, plan: RunPlan) -> Task[Protocol]:
+    if is_script(protocol.paradigm):
+        check_yields(Path(protocol.paradigm))
+    task_class: Any = (
+        FormTask
+        if isinstance(protocol, FormProtocol)
+        else load_paradigm(protocol.paradigm).only_class("task", Task)
+    )
+    buttons = {
+        role: rig.button_name(role) if role in rig.roles else role for role in PAIR_ROLES + OPTION_ROLES
+    }
+    task: Task[Protocol] = task_class(protocol, plan, buttons)
+    if lacking := [role for role in task.roles if role not in rig.roles]:
+        raise InputError(
+            f"the rig {rig.name} has no button for {', '.join(lacking)}, which {protocol.name} needs"
+        )
+    return task
 
 
 class Launch:
@@ -66,17 +85,7 @@ class Launch:
         limits: Limits | None = None,
         durations: Callable[[], Durations] | None = None,
     ) -> None:
-        if is_script(protocol.paradigm):
-            check_yields(Path(protocol.paradigm))
-        task_class: Any = load_paradigm(protocol.paradigm).only_class("task", Task)
-        buttons = {
-            role: rig.button_name(role) if role in rig.roles else role for role in PAIR_ROLES + OPTION_ROLES
-        }
-        self._task: Task[Protocol] = task_class(protocol, plan, buttons)
-        if lacking := [role for role in self._task.roles if role not in rig.roles]:
-            raise InputError(
-                f"the rig {rig.name} has no button for {', '.join(lacking)}, which {protocol.name} needs"
-            )
+        self._task = new_task(protocol, rig, plan)
         self._protocol, self._rig, self._plan, self._root = protocol, rig, plan, root
         self._choices, self._limits = choices, limits or Limits()
         self._timed = durations or self._dealt
@@ -109,12 +118,9 @@ class Launch:
             )
         return text
 
-    def in_window(self) -> None:
-        from wakepy import keep
-
-        from ...hardware.devices import Devices
+    def in_window(self, open_rig: OpenRig | None = None) -> None:
+        """Play in a window of its own, or in one that outlasts this run."""
         from ...stimuli.typesetting import check_glyphs
-        from ...stimuli.window import WindowDisplay
 
         buttons = "".join(self._task.say(f"{{{role}}}") for role in self._task.roles)
         check_glyphs(f"{self._protocol.text.model_dump()}{buttons}", self._protocol.font)
@@ -123,23 +129,13 @@ class Launch:
             self._meanwhile.append(self._prepare)
         else:
             self._prepare()
-        patch, clock = self._rig.photodiode, RealClock()
-        window = WindowDisplay(
-            **self._rig.display.model_dump(),
-            font=self._protocol.font,
-            photodiode=(patch.corner, patch.size) if patch else None,
-        )
-        devices = Devices(self._rig, self._root / "sourcedata" / "emulated" / self._plan.participant.id)
+        recordings = self._root / "sourcedata" / "emulated" / self._plan.participant.id
         with (
-            _outliving_the_terminal(),
-            devices,
-            operator_view() as watch,
-            keep.presenting(on_fail="pass"),
-            window,
+            nullcontext(open_rig) if open_rig else OpenRig() as opened,
+            opened.for_run(self._rig, self._protocol.font, recordings) as (window, devices, watch),
         ):
-            devices.attach(window.window)
-            with _signals_as_keys(self._interrupts, clock):
-                self.record(clock, window, devices, durable=True, listener=watch)
+            self._interrupts = opened.interrupts
+            self.record(opened.clock, window, devices, durable=True, listener=watch)
 
     def virtually(self) -> None:
         """Play with no window or devices, as fast as can be."""
@@ -204,6 +200,7 @@ class Launch:
             banner(self._task.say(self._protocol.text.confirm_exit)),
             self._interrupts,
             self._meanwhile,
+            QuestionInput(rig.box_keys),
         )
 
     def _header(self, display: Display, devices: Inputs) -> Event:
@@ -245,31 +242,3 @@ def _versions() -> dict[str, str]:
         "python": platform.python_version(),
         "system": f"{platform.system()} {platform.release()}",
     }
-
-
-def _outliving_the_terminal() -> AbstractContextManager[None]:
-    """Neither closing the terminal nor a stray Ctrl-Z may end a scan. Child processes inherit this."""
-    if sys.platform == "win32":
-        stray = [signal.SIGBREAK]  # Windows ends a process with its console, whatever it asks
-    else:
-        stray = [signal.SIGHUP, signal.SIGTSTP, signal.SIGQUIT]
-    return _handling(stray, signal.SIG_IGN)
-
-
-def _signals_as_keys(keys: deque[Input], clock: Clock) -> AbstractContextManager[None]:
-    """Ctrl-C in the terminal counts as Escape, so it too needs confirming. SIGTERM ends the run cleanly."""
-    codes = {signal.SIGINT: "escape", signal.SIGTERM: "terminate"}
-
-    def handle(number: int, _: object) -> None:
-        keys.append(Input("operator", clock.now(), "terminal", codes[signal.Signals(number)]))
-
-    return _handling(codes, handle)
-
-
-@contextmanager
-def _handling(numbers: Iterable[signal.Signals], handler: Any) -> Iterator[None]:
-    with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            for number in numbers:
-                stack.callback(signal.signal, number, signal.signal(number, handler))
-        yield

@@ -35,6 +35,7 @@ class Request:
     balanced: bool = False
     as_typed: bool = False
     counterbalance: int | None = None
+    forget: bool = False  # ask again what the task remembers
 
 
 def fingerprint(runs: Sequence[Sequence[Trial]]) -> str:
@@ -112,7 +113,7 @@ def plan_run(
         index=run if run not in used else max(used) + 1,
         launch=logs[-1].header["launch"] + 1 if logs else 1,
         rows=[row for rows in counted.values() for row in rows.values()],
-        memory=begun[-1].memory if begun else {},
+        memory=begun[-1].memory if begun and not request.forget else {},
         opening=run == PREPARATION or not any(map(_has_opening, logs)),
         origin=logs[0].header.get("origin") or logs[0].header["id"] if logs else None,
     )

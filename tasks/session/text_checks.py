@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ...hardware.clock import VirtualClock
 from ...hardware.rig import Rig
-from ...protocols.catalogue import built_in_protocols, load_protocol
 from ...protocols.protocol import Protocol
 from ...stimuli.screen import Item, Screen, Text
 from ..runtime.controls import Aborted
@@ -36,11 +35,6 @@ class TextCollector(VirtualDisplay):
         if self._screens > MOST_SCREENS:
             raise Aborted
         return super().flip(patch_lit)
-
-
-def is_built_in(protocol: Protocol) -> bool:
-    """The tests have checked these texts, so a launch need not."""
-    return protocol.name in built_in_protocols() and protocol == load_protocol(protocol.name)
 
 
 def check_texts(protocol: Protocol, rig: Rig, plan: RunPlan | None = None) -> None:

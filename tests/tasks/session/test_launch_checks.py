@@ -19,8 +19,8 @@ from sociolab.protocols.tables import read_trials
 from sociolab.tasks.operator.status import Status
 from sociolab.tasks.operator.verdict import judge_run, next_step
 from sociolab.tasks.runtime.runner import Limits
-from sociolab.tasks.session.launch import _outliving_the_terminal
 from sociolab.tasks.session.lock import is_locked, lock_session
+from sociolab.tasks.session.open_rig import _outliving_the_terminal
 from sociolab.tasks.session.planning import Request
 
 MRI = rig_with(**SCANNER)
