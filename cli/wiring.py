@@ -25,7 +25,7 @@ from ..tasks.session.launch import Choices, Launch
 from ..tasks.session.launch_checks import check_launch
 from ..tasks.session.lock import lock_session
 from ..tasks.session.open_rig import OpenRig
-from ..tasks.session.planning import Request, has_begun, plan_run, session_logs
+from ..tasks.session.planning import Request, as_begun, has_begun, plan_run, session_logs
 from ..tasks.session.text_checks import check_texts
 
 if TYPE_CHECKING:
@@ -62,6 +62,7 @@ def record_run(
         if request.counterbalance is None and not any(map(has_begun, logs)):
             number = assign_number(root, protocol.task_label, person, simulated)
             request = replace(request, counterbalance=number)
+        protocol = as_begun(protocol, logs)
         plan = plan_run(protocol, request, mode_of(rig), simulated, logs)
         if not request.as_typed:
             check_launch(root, protocol.task_label, rig.name, plan, logs)

@@ -88,6 +88,9 @@ class Protocol(Settings):
     ----------
     decision_phase
         The phase in which an option is picked. Its response time is the trial's.
+    kept_for_a_session
+        Settings that a session keeps as it began, even if a later release or file says otherwise. Their
+        defaults in the class are what logs that lack them were played with.
     name
         The built-in's name or the file's stem; its letters and digits are the BIDS task label.
     paradigm
@@ -104,6 +107,7 @@ class Protocol(Settings):
 
     columns: ClassVar[tuple[Column, ...]]
     decision_phase: ClassVar[str] = "choice"
+    kept_for_a_session: ClassVar[tuple[str, ...]] = ()
 
     name: Annotated[str, Field(pattern="[A-Za-z0-9]", max_length=60)]
     paradigm: str

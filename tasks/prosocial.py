@@ -48,7 +48,7 @@ class ProsocialTask(Task[Prosocial]):
         yield Phase("interval", screens.fixation(), slots["interval"])
 
     def between_blocks(self, upcoming: Trial) -> Phases:
-        if upcoming.block % 3 == 1:  # after each round of the three recipients
+        if upcoming.block % 3 == 1:  # after every third block
             yield from super().between_blocks(upcoming)
 
     def ending(self) -> Phases:

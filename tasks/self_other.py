@@ -6,6 +6,7 @@ It plays the four-option task; add `--protocol self-other-2` for the two-option 
 from collections.abc import Sequence
 
 from sociolab.protocols.paradigms.self_other import FAVOURED, SelfOther
+from sociolab.protocols.timing import SHORTEST
 from sociolab.protocols.trials import Cell, Trial
 from sociolab.stimuli.images import fractals
 from sociolab.stimuli.layouts import FIXATION, message
@@ -33,7 +34,9 @@ class SelfOtherTask(Task[SelfOther]):
             self.outcome("other", -1),
         ]
         controls = text.four_options if options == 4 else text.two_options
-        yield from self.pages([controls, *text.instructions], examples, points=self.protocol.points)
+        points = self.protocol.points
+        miss = self.say(text.miss_loses if self.protocol.miss_loses else text.miss_is_free, points=points)
+        yield from self.pages([controls, *text.instructions], examples, points=points, miss=miss)
         yield from self.comprehension()
 
     def comprehension(self) -> Phases:
@@ -61,12 +64,18 @@ class SelfOtherTask(Task[SelfOther]):
 
     def play(self, trial: Trial, slots: Slots) -> Phases:
         shown = self.fractals_of(trial)
-        response = yield Phase("choice", screens.choice(self.fractals, shown), slots["choice"], self.buttons)
+        offer, window = screens.choice(self.fractals, shown), slots["choice"]
+        response = yield Phase("choice", offer, window, self.buttons)
         if response is None:
             yield Result(trial.row(None))
             yield Phase("missed", message(self.say(self.protocol.text.too_slow)), self.seconds("missed"))
         else:
             row = trial.row(trial.labels[response.position])
+            if (
+                self.protocol.box_at_deadline
+                and (left := (window.duration or 0) - response.time) > 2 * SHORTEST
+            ):
+                yield Phase("wait", offer, window._replace(duration=left))
             yield Phase(
                 "highlight", screens.choice(self.fractals, shown, response.position), slots["highlight"]
             )
@@ -86,6 +95,7 @@ class SelfOtherTask(Task[SelfOther]):
                 int(row.get("outcome" if row["target"] == person else "hidden_outcome") or 0)
                 for row in self.rows
             )
+            net -= protocol.miss_loses * sum(not row.get("choice") for row in self.rows)
             share = (1 + net / (protocol.blocks * protocol.trials_per_block)) / 2
             earned[f"{person}_points"] = net * protocol.points
             earned[f"{person}_money"] = f"{share * protocol.maximum_payment:.2f}"

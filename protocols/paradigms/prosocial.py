@@ -76,9 +76,11 @@ class Prosocial(LearningProtocol):
         Column("left", "The symbol on the left", required=False, present="sometimes"),
     )  # fmt: skip
 
+    kept_for_a_session = ("sequences",)
+
     blocks_per_recipient: Annotated[Count, Field(le=20)]
     reward_probability: Annotated[Probability, Field(ge=0.5)]
-    sequences: Literal["published", "shuffled"] = "shuffled"  # as in logs that lack the setting
+    sequences: Literal["published", "shuffled"] = "shuffled"
     timing: Timings[ProsocialTiming]
     text: ProsocialText
 

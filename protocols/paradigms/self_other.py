@@ -36,6 +36,7 @@ FAVOURED = {
     "mutually_costly": (-1, -1),
 }
 Page = Annotated[str, fields("points")]
+Instruction = Annotated[str, fields("points", "miss")]
 
 
 class SelfOtherTiming(Timing):
@@ -76,7 +77,9 @@ class Statement(Settings):
 class SelfOtherText(Text):
     four_options: Page
     two_options: Page
-    instructions: list[Page]
+    instructions: list[Instruction]
+    miss_is_free: Page = ""
+    miss_loses: Page = ""
     questions: list[Statement]
     true_or_false: Wording
     true: Wording
@@ -102,9 +105,13 @@ class SelfOther(LearningProtocol):
                required=False, present="sometimes"),
     )  # fmt: skip
 
+    kept_for_a_session = ("miss_loses",)
+
     options: Literal[2, 4]
     blocks: Annotated[Count, Field(le=12)]
     chances: Chances
+    miss_loses: StrictBool = False
+    box_at_deadline: StrictBool = False
     timing: Timings[SelfOtherTiming]
     text: SelfOtherText
 

@@ -62,6 +62,7 @@ class ExclusionRules(Settings):
     above_chance: bool = False
     whole_person: bool = False
     max_failed_checks: Annotated[int, Field(ge=0)] | None = None
+    max_failed_attention: Annotated[int, Field(ge=0)] | None = None
     people: dict[str, Annotated[str, Field(min_length=1)]] = {}
     withdrawn: list[Label] = []
 

@@ -178,7 +178,9 @@ def _objections(column: Column, cells: Cells, missed: Mask, starts: Mask) -> Ite
         yield empty & ~missed, lambda _: f"{name} is empty, though the trial has an answer; {RECODE}"
     if column.per_block:
         differs = changes(cells.codes if isinstance(cells, Labels) else cells) & ~starts
-        advice = f'if each has its own options, put block = ["{name}", "block"] in a column file'
+        advice = (
+            f'if each has its own options, put block = ["{name}", "block"] under [columns] in a column file'
+        )
         yield differs, lambda row: f"{name} changes to {shown(row)} within a block; {advice}"
     if column is RESPONSE_TIME and not isinstance(cells, Labels):
         yield cells < 0, lambda row: f"response_time cannot be negative ({shown(row)})"

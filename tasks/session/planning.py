@@ -80,6 +80,15 @@ def session_logs(root: Path, protocol: Protocol, participant: Participant) -> li
     return sorted(logs, key=lambda log: log.header["launch"])
 
 
+def as_begun(protocol: Protocol, logs: Sequence[Log]) -> Protocol:
+    """With the settings that a session must keep."""
+    if (stored := next((log.header["protocol"] for log in logs if has_begun(log)), None)) is None:
+        return protocol
+    fields = type(protocol).model_fields
+    kept = {name: stored.get(name, fields[name].default) for name in protocol.kept_for_a_session}
+    return protocol.model_copy(update=kept)
+
+
 def plan_run(
     protocol: Protocol, request: Request, mode: Mode, simulated: bool, logs: Sequence[Log]
 ) -> RunPlan:
@@ -94,7 +103,7 @@ def plan_run(
     balanced = played[0].header["balanced"] if played else asked
     if begun:
         participant = _continue_session(participant, request, simulated, begun[0])
-    runs = protocol.session_runs(participant, mode, balanced)
+    runs = as_begun(protocol, logs).session_runs(participant, mode, balanced)
     if played and request.run != PREPARATION:
         _check_unchanged(played[0], mode, runs)
     run, take = _choose_run(request, runs, played, logs)

@@ -186,10 +186,12 @@ class Progress:
         fields = {**dict.fromkeys(self.study.file.factors, ""), **self.levels(stage.visit)}
         return stage.step.settings.script.format(**fields, participant=self.journal.subject)
 
-    def failed_checks(self) -> Iterator[str]:
+    def failed_checks(self, attention_only: bool = False) -> Iterator[str]:
         """Attention checks that were answered wrongly, and quizzes' questions that never came right."""
         seen = set()
         for visit, step in self.steps:
+            if attention_only and step.settings.kind != "questionnaire":
+                continue
             answers = self.answers(visit, step) or {}
             if step.settings.kind != "consent":
                 asked = (q for q in step.questions if q.correct is not None and q.name in answers)

@@ -54,6 +54,9 @@ def exclusions_of(person: Progress) -> list[Exclusion]:
     failed = list(person.failed_checks())
     if rules.max_failed_checks is not None and len(failed) > rules.max_failed_checks:
         reasons.append(f"{len(failed)} failed check(s)")
+    inattentive = len(list(person.failed_checks(attention_only=True)))
+    if rules.max_failed_attention is not None and inattentive > rules.max_failed_attention:
+        reasons.append(f"{inattentive} failed attention check(s)")
     found = [Exclusion(participant_id=who, reason=reason) for reason in reasons]
     bounds = Bounds(*(getattr(rules, name) for name in Bounds._fields))
     for task in played_tasks(person):

@@ -147,3 +147,21 @@ def test_a_labs_own_pictures_replace_the_fractals(tmp_path):
     for picture in pictures(player.trials[1, 1]["choice"]):
         image = np.array(picture.pictures.images[picture.number])
         assert len(np.unique(image[image[..., 3] == 255], axis=0)) == 1
+
+
+@pytest.mark.parametrize("scanned", [False, True])
+def test_the_papers_box_comes_after_two_seconds_and_the_answer_keeps_its_time(tmp_path, scanned):
+    protocol = protocol_with("self-other-4", trials_per_block=8, box_at_deadline=True)
+    events = events_of(play(tmp_path, protocol, rig_with(**SCANNER) if scanned else None), tmp_path)
+    events = events[events.block == 1]
+    choices, boxes = (events[events.trial_type == phase] for phase in ("choice", "highlight"))
+    assert list(boxes.onset - choices.onset.to_numpy()) == pytest.approx([2] * 8, abs=0.04)
+    assert list(boxes.duration) == pytest.approx([0.5] * 8, abs=0.02)
+    assert choices.response_time.max() < 1.9
+
+
+def test_with_two_options_not_answering_never_pays(tmp_path):
+    protocol = protocol_with("self-other-2", trials_per_block=8)
+    asleep = {(block, trial): None for block in range(1, 7) for trial in range(1, 9)}
+    earned = next(play(tmp_path, protocol, choices=asleep).of("end"))["earnings"]
+    assert (earned["self_points"], earned["other_points"], earned["self_money"]) == (-4800, -4800, "0.00")

@@ -14,6 +14,7 @@ from sociolab.analysis.recovery.effects import Effect
 from sociolab.analysis.recovery.population import Draw, Population
 from sociolab.analysis.recovery.power import between_people_p, latent_correlation, sample_sizes
 from sociolab.protocols.catalogue import built_in_protocols
+from sociolab.protocols.paradigms.prosocial import SEQUENCES
 
 HERE = {"workers": 1, "progress": False}
 
@@ -114,7 +115,7 @@ def test_the_curve_is_that_of_a_learner_written_as_a_plain_loop():
     random, blocks = np.random.default_rng(0), 4000
     for alpha in curve.index[[1, 4, 9, 19]]:
         values, right = np.full((2, blocks), 0.5), []
-        for pays in random.permuted(np.tile([1] * 12 + [0] * 4, (blocks, 1)), axis=1).T:
+        for pays in random.choice([list(map(int, own)) for own in SEQUENCES], blocks).T:
             right.append(random.random(blocks) < 1 / (1 + np.exp((values[1] - values[0]) / 0.1)))
             values += alpha * np.array([right[-1], ~right[-1]]) * ([pays, 1 - pays] - values)
         assert curve[alpha] == pytest.approx(np.mean(right), abs=0.02)

@@ -234,7 +234,7 @@ def test_a_key_that_an_error_names_mends_it(tmp_path, table, words, lines):
 def test_advice_that_names_our_column_works_where_theirs_has_another_name(tmp_path):
     source = write(tmp_path / "a.csv", plain(block=1, trial=range(32)).rename(columns={"recipient": "agent"}))
     lines = '[columns]\nrecipient = "agent"\n'
-    advice = re.search(r"block = \[.*\]", refusal(source, lines))[0]
+    advice = re.search(r"block = \[.*?\]", refusal(source, lines))[0]
     assert read(source, lines + advice).trials["block"].unique().tolist() == [1, 2]
 
 

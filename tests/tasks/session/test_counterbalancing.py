@@ -25,7 +25,9 @@ def test_ids_that_count_up_cross_the_orders_with_no_data_set(style):
     ultimatum, prosocial = load_protocol("ultimatum"), load_protocol("prosocial")
     people = [Participant.named(style.format(number)) for number in range(1, 25)]
     assert list(Counter((ultimatum.partners(p), ultimatum.sides(p)) for p in people).values()) == [6] * 4
-    assert list(Counter(tuple(prosocial.conditions(p)[:3]) for p in people).values()) == [4] * 6
+    assert list(Counter(tuple(prosocial.conditions(p)) for p in people).values()) == [8] * 3
+    shuffled = prosocial.model_copy(update={"sequences": "shuffled"})
+    assert list(Counter(tuple(shuffled.conditions(p)[:3]) for p in people).values()) == [4] * 6
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Runs, repeats and resumptions of one session, and what the analysis sees of them."""
 
 import pytest
-from virtual import SCANNER, Room, events_of, play, rig_with, short_prosocial
+from virtual import SCANNER, Room, events_of, play, protocol_with, rig_with, short_prosocial
 
 from sociolab.protocols.errors import InputError
 from sociolab.protocols.log import bids
@@ -153,3 +153,13 @@ def test_a_seed_reproduces_a_whole_run(tmp_path):
         bids.events_path(tmp_path / n, log.header).read_bytes() for n, log in zip("abc", logs, strict=True)
     )
     assert same == again != other
+
+
+def test_a_session_begun_with_shuffled_outcomes_resumes_with_them(tmp_path):
+    first = play(tmp_path, protocol_with(sequences="shuffled"), subject="04", limits=Limits(20))
+    assert first.header["schedule"] == "a2f9db72"  # as the first release drew it
+    before, setting, after = first.path.read_text("utf-8").partition(',"sequences":"shuffled"')
+    assert setting
+    first.path.write_text(before + after, "utf-8")
+    resumed = play(tmp_path, protocol_with(), subject="04", resume=True)
+    assert resumed.header["schedule"] == first.header["schedule"] and len(resumed.trials) == 124
