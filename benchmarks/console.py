@@ -1,6 +1,6 @@
 """Frame timing of the same run from the terminal, and from the console in a browser that is open or frozen.
 
-The three take turns. It takes about 5 minutes; give another number of rounds as an argument.
+The three take turns. It takes about 6 minutes; give another number of rounds as an argument.
 """
 
 import sys

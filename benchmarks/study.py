@@ -1,6 +1,6 @@
 """`study status` and the console's pages, for 100 and for 1,000 people of the tutorial's study.
 
-Twenty people are simulated, and the rest are copies under other IDs. It takes about 5 minutes, and 1.5 GB of
+Twenty people are simulated, and the rest are copies under other IDs. It takes about 2 minutes, and 1 GB of
 disk. Give other sizes as arguments.
 """
 

@@ -2,8 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,6 +14,8 @@ from ..log.bids import log_folder
 from .journal import enrolled_subjects, journal_folder
 
 PLACE = Path("code", "exclusions.json")
+Kept = TypeVar("Kept")
+DEEPEST = 4  # folders between a data set and a recording
 
 
 class Exclusion(BaseModel):
@@ -65,16 +69,34 @@ def stored_exclusions(root: Path) -> Exclusions:
         raise InputError(f"{root / PLACE} is damaged: `sociolab study status` writes it anew") from None
 
 
-def current_exclusions(inside: Path) -> list[Exclusion]:
-    """Those of the data set that this path is in, and everyone whom the rules have not seen as they are now.
+def without_excluded(
+    recordings: Sequence[Kept], about: Callable[[Kept], tuple[Path, Mapping[str, Any]]], notes: list[str]
+) -> list[Kept]:
+    """Apply the rules of the study that each recording is in, if any. `about` gives its file and header."""
+    current = cache(_current_exclusions)
 
-    Raises InputError if the rules themselves have changed since.
-    """
-    inside = inside.resolve()
-    folders = (inside, *inside.parents[:4])
-    root = next((own for own in folders if (own / PLACE).is_file() or journal_folder(own).is_dir()), None)
-    if root is None:
-        return []
+    @cache
+    def of_study_above(folder: Path, height: int) -> list[Exclusion]:
+        if (folder / PLACE).is_file() or journal_folder(folder).is_dir():
+            return current(folder)
+        return of_study_above(folder.parent, height - 1) if height else []
+
+    kept, told = [], dict[str, None]()
+    for recording in recordings:
+        file, header = about(recording)
+        person, place = f"sub-{header['subject']}", (header["session"], header["task"])
+        rules = of_study_above(file.resolve().parent, DEEPEST)
+        if rule := next((one for one in rules if one.participant_id == person and one.covers(*place)), None):
+            who = f"{person}, session {rule.session}," if rule.session else person
+            told[f"{who} was left out by the study's rules: {rule.reason}."] = None
+        else:
+            kept.append(recording)
+    notes += told
+    return kept
+
+
+def _current_exclusions(root: Path) -> list[Exclusion]:
+    """With everyone whom the rules have not seen as they are now. Raises InputError if the rules changed."""
     stored = stored_exclusions(root) if (root / PLACE).is_file() else Exclusions()
     files = {(root / name).resolve(): digest for name, digest in stored.sources.items()}
     rehearsal = " --rehearsal" * (root.name == "rehearsal")

@@ -17,7 +17,7 @@ from ..log.takes import best_take
 from ..protocol import Protocol
 from ..questions import remembered_answers
 from ..scripts import is_script
-from ..study.exclusions import Exclusion, current_exclusions
+from ..study.exclusions import without_excluded
 from ..trials import Row
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def read_recordings(path: Path, protocol: Protocol | None) -> tuple[list[Recordi
     found = find_recordings(path, notes)
     if found:
         found = _of_one_task(found, protocol, path, notes)
-        found = _not_excluded(found, current_exclusions(path), notes)
+        found = without_excluded(found, lambda one: (one.source, one.summary), notes)
     sessions = _grouped(found, lambda recording: RecordingKey.of(recording.summary)[:2])
     sessions = [own for own in sessions if _is_one_person(own, notes)]
     if not sessions:
@@ -146,26 +146,6 @@ def _are_variants(recordings: list[Recording]) -> bool:
     # A later release may store further settings.
     same = all(own.get(name, value) == value for own in rules for name, value in rules[0].items())
     return same and len({key[:2] for key in keys}) == len(keys)
-
-
-def _not_excluded(found: list[Recording], exclusions: list[Exclusion], notes: list[str]) -> list[Recording]:
-    by_person = defaultdict(list)
-    for exclusion in exclusions:
-        by_person[exclusion.participant_id].append(exclusion)
-    kept, told = [], dict[str, None]()
-    for one in found:
-        summary = one.summary
-        own = [
-            rule
-            for rule in by_person[f"sub-{summary['subject']}"]
-            if rule.covers(summary["session"], summary["task"])
-        ]
-        kept += [] if own else [one]
-        for rule in own[:1]:
-            who = rule.participant_id + (f", session {rule.session}," if rule.session else "")
-            told[f"{who} was left out by the study's rules: {rule.reason}."] = None
-    notes += told
-    return kept
 
 
 def _is_one_person(session: list[Recording], notes: list[str]) -> bool:

@@ -13,7 +13,8 @@ from ...protocols.errors import InputError
 from ...protocols.language import rewrite
 from ...protocols.log import Log, bids
 from ...protocols.log.inventory import find_logs
-from ...protocols.log.reader import decision_of
+from ...protocols.participant import Participant
+from ...protocols.protocol import Protocol
 from ...protocols.study.blinding import meanings_of
 from ...protocols.study.exclusions import PLACE, Exclusions
 from ...protocols.study.study import Study
@@ -55,7 +56,7 @@ def export_study(
         _describe(study, root, keep_ids)
         shared.sort(key=lambda person: names[person.journal.subject])  # the order would tell who is who
         for person in shared:
-            _write_events(study, person.journal.subject, names, root, keep_ids, notes)
+            _write_events(person, names[person.journal.subject], root, keep_ids, notes)
         _write_tables(study, shared, {f"sub-{old}": f"sub-{new}" for old, new in names.items()}, root, notes)
         shutil.move(root, out)
     return len(shared)
@@ -84,15 +85,19 @@ def _describe(study: Study, root: Path, keep_ids: bool) -> None:
     replace_file(root / "README", README.format(name=file.name, ids=ids))
 
 
-def _write_events(
-    study: Study, subject: str, names: Mapping[str, str], root: Path, keep_ids: bool, notes: list[str]
-) -> None:
-    written = set()
-    for log in find_logs(bids.log_folder(study.root, subject, None), notes):
-        if log.trials and log.header["subject"] == subject:
-            written.add(bids.events_path(study.root, log.header))
-            if not bids.write_events(_scrubbed(log, names[subject], keep_ids), root):
-                notes.append(f"{log.path} was left out: it has no zero, or another log has its name.")
+def _write_events(person: Progress, name: str, root: Path, keep_ids: bool, notes: list[str]) -> None:
+    study, subject, written = person.study, person.journal.subject, set()
+    logs = list(find_logs(bids.log_folder(study.root, subject, None), notes))
+    typed_in = {log.header["task"] for log in logs if any(phase.get("typing") for phase in log.of("phase"))}
+    protocols = {step.protocol.task_label: step.protocol for _, step in person.steps}
+    for log in (log for log in logs if log.trials and log.header["subject"] == subject):
+        written.add(bids.events_path(study.root, log.header))
+        scrubbed, task = _scrubbed(log, name, keep_ids), log.header["task"]
+        if task in typed_in:
+            scrubbed = _without_words(scrubbed, protocols.get(task))
+            notes.append(f"People typed in {task}, so its results in words were left out; numbers stay.")
+        if not bids.write_events(scrubbed, root):
+            notes.append(f"{log.path} was left out: it has no zero, or another log has its name.")
     for events in sorted(set(study.root.glob(f"sub-{subject}/**/*_events.tsv")) - written):
         if "block" not in (table := read_table(events)) or table["block"].notna().any():
             notes.append(f"{events} was left out: it has no log with trials.")
@@ -103,19 +108,25 @@ def _scrubbed(log: Log, subject: str, keep_seed: bool) -> Log:
     header |= {"subject": subject, "protocol": rewrite(header["protocol"], _without_path)}
     header["seed"] = header["seed"] if keep_seed else 0
     events = [event for event in log.events if event["event"] != "note" or event.get("key")]
-    if any(event.get("typing") for event in log.of("phase")):
-        # Nothing says where a lab's script has put typed words, so only words from a fixed list stay.
-        fixed = {name for name, about in header["columns"].items() if "Levels" in about}
-        fixed.add(decision_of(header).column)
-
-        def numbers(values: Mapping[str, Any]) -> dict[str, Any]:
-            return {k: v if k in fixed or isinstance(v, int | float) else None for k, v in values.items()}
-
-        header["memory"] = numbers(header["memory"])
-        events = [
-            {**event, "values": numbers(event["values"])} if "values" in event else event for event in events
-        ]
     return replace(log, header=header, events=events)
+
+
+def _without_words(log: Log, protocol: Protocol | None) -> Log:
+    """Nothing says where a lab's script has put typed words, so only those of the schedule stay."""
+    fixed = {name for name, about in log.header["columns"].items() if "Levels" in about}
+    for trial in protocol.schedule(Participant.named("1")) if protocol else ():
+        fixed.update(*map(trial.row, trial.labels))
+
+    def numbers(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            name: own if name in fixed or isinstance(own, int | float) else None
+            for name, own in values.items()
+        }
+
+    events = [
+        {**event, "values": numbers(event["values"])} if "values" in event else event for event in log.events
+    ]
+    return replace(log, header={**log.header, "memory": numbers(log.header["memory"])}, events=events)
 
 
 def _without_path(text: str) -> str:

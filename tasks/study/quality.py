@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...protocols.screening import Bounds, Performance
 from ...protocols.study.exclusions import Exclusion
 from ...protocols.study.file import TaskStep
-from ...protocols.study.journal import plain_id
+from ...protocols.study.journal import SUFFIX, journal_folder, plain_id
 from ...protocols.study.study import Study
 from ...protocols.trials import Row
 from ..runtime.plan import PREPARATION
@@ -109,6 +109,9 @@ def loose_ends(study: Study, people: Sequence[Progress]) -> Iterator[str]:
     folders = {folder.name.removeprefix("sub-") for folder in study.root.glob("sourcedata/sub-*")}
     if strangers := sorted(folders - known):
         yield f"Recorded but not enrolled, so they have no factors and meet no rules: {', '.join(strangers)}."
+    for file in journal_folder(study.root).glob("sub-*"):
+        if file.suffix != SUFFIX or not file.stem[4:].isalnum():
+            yield f"{file} was not read. If it is a copy of a journal, keep the fuller of the two."
     for name in (*study.file.exclude.people, *study.file.exclude.withdrawn):
         if name.removeprefix("sub-") not in known:
             near = [other for other in known if plain_id(other) == plain_id(name)]

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from ...protocols.log import Log, bids
 from ...protocols.log.events import event_rows
 from ...protocols.log.inventory import find_logs
-from ...protocols.log.reader import TrialKey, decision_of
+from ...protocols.log.reader import MALFORMED, TrialKey, decision_of
 from ...protocols.log.takes import best_take
 from ...protocols.log.verdict import judge_run
 from ...protocols.protocol import Protocol
@@ -77,13 +77,20 @@ def read_records(root: Path, subject: str, protocols: Mapping[str, Protocol]) ->
     notes: list[str] = []
     grouped = defaultdict(list)
     for log in find_logs(folder, notes) if listing else ():
+        if log.damaged:
+            notes.append(f"{log.path} has {len(log.damaged)} damaged line(s), which were skipped.")
         if log.header["subject"] == subject:
             grouped[str(log.header["session"]), log.header["task"]].append(log)
         else:
             notes.append(f"{log.path} is a recording of sub-{log.header['subject']}: move it to that folder.")
     steps: dict[str, dict[str, StepRecord]] = defaultdict(dict)
     for (visit, task), logs in grouped.items():
-        steps[visit][task] = _step(sorted(logs, key=lambda log: log.header["launch"]), protocols.get(task))
+        try:
+            steps[visit][task] = _step(
+                sorted(logs, key=lambda log: log.header["launch"]), protocols.get(task)
+            )
+        except MALFORMED:
+            notes.append(f"{logs[0].path} or another log of that step has lines that sociolab did not write.")
     records = Records(stamp=stamp, steps=steps, notes=notes)
     with suppress(OSError):  # a data set may be read-only
         replace_file(kept, records.model_dump_json())

@@ -139,6 +139,7 @@ def test_the_rules_leave_out_the_same_people_everywhere_and_never_go_stale(tmp_p
     read = read_trials(study.root)
     assert set(read.trials["participant_id"]) == {other.journal.id} and read.protocol.trials_per_block == 8
     assert "sub-001, session 1, was left out by the study's rules: nearly always" in read.notes[0]
+    assert read_trials(tmp_path).trials.equals(read.trials)  # the study's folder, in place of its data set
     assert read_trials(study.root, "prosocial").protocol.trials_per_block == 8
     study = study_of(tmp_path, text.replace("max_one_side = 0.9", 'people = { 002 = "asleep", 3 = "ill" }'))
     with pytest.raises(InputError, match="has changed since") as error:
@@ -264,3 +265,65 @@ def test_a_task_is_prepared_on_a_laptop_and_then_scanned_run_by_run(tmp_path):
         ("behavioural", True),
         *[("fmri", False)] * 2,
     ]
+
+
+def test_the_terminal_asks_for_an_operators_scores_until_they_are_possible(tmp_path):
+    person = enrolment.enrol(study_of(tmp_path, f'visits.1 = ["remarks"]\n{REMARKS}'), None, {})
+    said = sociolab("study", "run", tmp_path, "001", "--rehearsal", input="\nFine\nrum\ngin|tea\n").stdout
+    assert "said must be 1 to 200 characters" in said and "took must be any, joined by |, of tea, gin" in said
+    assert again(person).answers("1", person.next.step) == {"said": "Fine", "took": ["tea", "gin"]}
+
+
+TYPING_SCRIPT = """
+from sociolab.protocols.paradigms.prosocial import Prosocial
+from sociolab.tasks.components import Question, questionnaire
+from sociolab.tasks.prosocial import ProsocialTask
+from sociolab.tasks.runtime import Result
+from sociolab.analysis.paradigms.prosocial.models import MODELS
+
+class Own(Prosocial):
+    pass
+class OwnTask(ProsocialTask):
+    def instructions(self):
+        friend = Question(name="friend", text="Who?", type="text")
+        yield from questionnaire(self, [friend], {"friend": "secret"})
+
+    def play(self, trial, slots):
+        yield from super().play(trial, slots)
+        yield Result({"played_for": self.memory["friend"].upper(), "number": 7})
+"""
+
+
+def test_an_export_drops_what_was_typed_in_a_labs_own_task_and_its_paths(tmp_path):
+    (tmp_path / "own.py").write_text(TYPING_SCRIPT)
+    (tmp_path / "own.toml").write_text('extends = "prosocial"\nparadigm = "own.py"')
+    task = SHORT_TASK.replace('"prosocial"', '"own.toml"')
+    study = study_of(
+        tmp_path, f'visits.1 = ["first", "game"]\n{task.replace(".game", ".first")}runs = [0]{task}'
+    )
+    play_on(enrolment.enrol(study, None, {}))
+    export_study(study, refresh_tables(study)[0], tmp_path / "out", True, [])
+    ours, theirs = (
+        read_trials(root, tmp_path / "own.toml").trials for root in (study.root, tmp_path / "out")
+    )
+    assert set(ours["played_for"]) == {"SECRET"} and ours[["choice", "left"]].equals(
+        theirs[["choice", "left"]]
+    )
+    assert set(theirs["number"].astype(int)) == {7}
+    assert not [
+        path for path in (tmp_path / "out").rglob("*.*") if re.search("(?i)secret|/tmp/", path.read_text())
+    ]
+
+
+def test_one_persons_damaged_files_are_named_and_block_nobody(crossover):
+    folder = crossover.root / "sourcedata"
+    append_event(next(folder.glob("sub-BE001/ses-1/*prosocial*")), {"event": "trial", "time": 1})
+    (folder / "study" / "sub-BE002.journal").write_bytes(bytes(100))
+    shutil.copy(folder / "study" / "sub-BE003.journal", folder / "study" / "sub-BE003 (copy).journal")
+    said = sociolab("study", "status", crossover.path, "--rehearsal").stdout
+    assert (
+        "7 enrolled" in said
+        and "sub-BE002.journal holds no enrolment" in said
+        and "(copy).journal was" in said
+    )
+    assert re.search(r"sub-BE001_ses-1_task-prosocial.* 1 damaged line", said)
