@@ -27,10 +27,10 @@ def against_baseline(
 ) -> None:
     """Both start from trials that are already read; ours goes on to a table of estimates with intervals."""
     data = read_trials(trials, protocol)
-    ours = cpu_seconds(lambda: fit_checked(data, model).parameters)
-    with_checks = cpu_seconds(lambda: fit(trials, protocol, model, progress=False).parameters)
+    ours = cpu_seconds(lambda: fit_checked(data, model, method="em").parameters)
+    with_checks = cpu_seconds(lambda: fit(trials, protocol, model, progress=False, method="em").parameters)
     theirs, seconds = timed(baseline)
-    result = fit_checked(data, model)
+    result = fit_checked(data, model, method="em")
     print(
         f"{result.best}, {len(theirs.modes)} people: {ours:.3f} s, baseline {seconds:.1f} s: "
         f"{seconds / ours:.0f} times as fast ({target})\n"
@@ -43,8 +43,8 @@ def against_baseline(
 
 
 def growth(small: pd.DataFrame, large: pd.DataFrame) -> None:
-    few = cpu_seconds(lambda: fit(small, "prosocial", "3a1b", progress=False).parameters)
-    many = cpu_seconds(lambda: fit(large, "prosocial", "3a1b", progress=False).parameters, 3)
+    few = cpu_seconds(lambda: fit(small, "prosocial", "3a1b", progress=False, method="em").parameters)
+    many = cpu_seconds(lambda: fit(large, "prosocial", "3a1b", progress=False, method="em").parameters, 3)
     print(f"150 people {few:.3f} s, 1,500 people {many:.2f} s: {many / few:.1f} times as long (target 12)")
 
 
@@ -52,7 +52,7 @@ def whole_command(trials: pd.DataFrame) -> None:
     with tempfile.TemporaryDirectory() as name:
         table = Path(name) / "trials.tsv"
         write_table(table, trials)
-        cost = command_cost("fit", table, "--out", Path(name) / "fit")
+        cost = command_cost("fit", table, "--method", "em", "--out", Path(name) / "fit")
     print(
         f"sociolab fit, {trials['participant_id'].nunique():,} people, four models and the report: "
         f"{cost.cpu_seconds:.1f} s, at most {cost.megabytes:.0f} MB (target 1,000)"

@@ -32,7 +32,7 @@ def record(data: Path) -> pd.DataFrame:
     protocol = protocol.model_copy(update={"design": protocol.design.model_copy(update={"optimise": False})})
     people = simulate(protocol, subjects=PEOPLE)
     record_cohort(protocol, load_rig("emulated-scanner"), cohort(PEOPLE, 0), people, data)
-    return fit(data, models=["1q-4a1b"]).trials()
+    return fit(data, models=["1q-4a1b"], method="em").trials()
 
 
 def recovery(root: Path, values: pd.DataFrame) -> None:

@@ -61,7 +61,7 @@ def against_baseline(estimates: pd.DataFrame, every: int) -> float:
         trials = simulate(PROTOCOL, player, PEOPLE, parameters=truth).trials
         data, plain = read_trials(trials, PROTOCOL), people_in(trials)
         start = time.process_time()
-        fit_checked(data, model)
+        fit_checked(data, model, method="em")
         middle = time.process_time()
         baseline = fit_baseline(partial(surprise, model=model.name), plain, len(model.free))
         own, other = middle - start, time.process_time() - middle

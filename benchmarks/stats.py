@@ -32,7 +32,7 @@ def whole_command(protocol: str, people: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name, table in (("trials", trials), ("participants", participants)):
             table.to_csv(Path(folder, f"{name}.tsv"), sep="\t", index=False)
-        options = ["--protocol", protocol, "--covariates", "iq", "--out", f"{folder}/out"]
+        options = ["--as-published", "--protocol", protocol, "--covariates", "iq", "--out", f"{folder}/out"]
         cost = command_cost("stats", folder, *options)
         tables = len(list(Path(folder, "out").glob("*.tsv")))
     print(
@@ -52,7 +52,7 @@ def false_alarms() -> None:
             for name in ("self", "other", "noone")
         }
         trials = simulate("prosocial", "3a1b", NULL_PEOPLE, seed, rates).trials
-        fitted = fit(trials, "prosocial", ["3a1b"], progress=False)
+        fitted = fit(trials, "prosocial", ["3a1b"], progress=False, method="em")
         long = fitted.parameters.query("parameter != 'temperature'")
         wide = long.pivot(index="participant_id", columns="parameter", values="estimate")
         robust = mixed_model("estimate ~ parameter + (1 | participant_id)", long, method="robust")

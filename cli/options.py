@@ -19,8 +19,31 @@ ModelsOption = Annotated[
     typer.Option(metavar="A,B", help="Names and your own .py files. By default all the paradigm's."),
 ]
 MethodOption = Annotated[
-    Literal["em", "ml"] | None,
-    typer.Option(help="Hierarchical EM or maximum likelihood. By default the paradigm's."),
+    Literal["bayes", "em", "ml"] | None,
+    typer.Option(help="The hierarchical posterior, or the papers' hierarchical EM or maximum likelihood."),
+]
+EffectsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="FORMULA", help='Such as "group * drug + age", or "alpha* ~ group" for some parameters.'
+    ),
+]
+ParticipantsOption = Annotated[
+    Path | None,
+    typer.Option(help="Groups, traits and covariates. By default the participants.tsv beside the data."),
+]
+UncorrelatedOption = Annotated[
+    bool, typer.Option("--uncorrelated", help="Keep the parameters independent across people.")
+]
+PriorOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=PRIOR", help='Such as "temperature.mean=normal(-2, 2)". May be repeated.'),
+]
+EssOption = Annotated[
+    int, typer.Option(help="The effective sample size that each group parameter is to reach.")
+]
+WorkersOption = Annotated[
+    int | None, typer.Option(min=1, max=512, help="How many processes. By default one for each core.")
 ]
 ColumnsOption = Annotated[Path | None, typer.Option(help="A file that translates another lab's columns.")]
 PoolOption = Annotated[bool, typer.Option("--include-simulated", help="Pool simulated data with real ones.")]

@@ -35,11 +35,16 @@ def recover(
     effect: Annotated[
         list[str] | None,
         _option(
-            "Power: trait=R, groups=D, or a contrast such as alpha_self-alpha_other=D. May be repeated. "
+            "Power: trait=R, groups=D, a contrast such as alpha_self-alpha_other=D, or a parameter and "
+            "any of group, "
+            "trait and drug, as in alpha_other:group:drug=D. May be repeated. "
             "By default trait=0.3 and groups=0.5.",
             "NAME=SIZE",
         ),
     ] = None,
+    reliability: Annotated[
+        float, _option("Power: the share of true variance that lasts between sessions.")
+    ] = 0.7,
     workers: Annotated[int | None, _option("How many processes. By default one for each core.")] = None,
     scheduler: Annotated[str | None, _option("Run on this Dask scheduler's workers.", "ADDRESS")] = None,
 ) -> None:
@@ -70,6 +75,7 @@ def recover(
             players=players,
             sizes=counts,
             effects=effects,
+            reliability=reliability,
             workers=workers,
             scheduler=scheduler,
         )

@@ -5,16 +5,31 @@ from typing import Annotated
 
 import typer
 
-from .options import ColumnsOption, DataArgument, PoolOption, ProtocolOption, ReportFolder, items
+from .options import (
+    ColumnsOption,
+    DataArgument,
+    EffectsOption,
+    EssOption,
+    ParticipantsOption,
+    PoolOption,
+    PriorOption,
+    ProtocolOption,
+    ReportFolder,
+    UncorrelatedOption,
+    WorkersOption,
+    items,
+    pairs,
+)
 
 
 def stats(
     data: DataArgument,
     out: ReportFolder,
-    participants: Annotated[
-        Path | None,
-        typer.Option(help="Groups, traits and covariates. By default the participants.tsv beside the data."),
-    ] = None,
+    effects: EffectsOption = None,
+    as_published: Annotated[
+        bool, typer.Option("--as-published", help="Run the paper's own pipeline instead.")
+    ] = False,
+    participants: ParticipantsOption = None,
     group: Annotated[str | None, typer.Option(help="The column of groups. By default `group`.")] = None,
     reference: Annotated[
         str | None, typer.Option(help="The baseline group. By default `control`, or the first listed.")
@@ -24,18 +39,20 @@ def stats(
     ] = None,
     covariates: Annotated[str, typer.Option(help="Columns to control for, separated by commas.")] = "",
     exclusions: Annotated[bool, typer.Option(help="Whether to apply the paper's exclusion rules.")] = True,
-    models: Annotated[
-        str | None, typer.Option(help="Models to compare with the paper's winner. By default all.")
-    ] = None,
+    models: Annotated[str | None, typer.Option(help="Models to compare. By default all.")] = None,
     parameters: Annotated[
         Path | None, typer.Option(help="Estimates from elsewhere, one row a person, in place of a fit.")
     ] = None,
-    seed: Annotated[int, typer.Option(help="For resampling and Bayes factors.")] = 0,
+    seed: Annotated[int, typer.Option(help="For the draws and for resampling.")] = 0,
+    uncorrelated: UncorrelatedOption = False,
+    prior: PriorOption = None,
+    ess: EssOption = 1000,
+    workers: WorkersOption = None,
     protocol: ProtocolOption = None,
     columns: ColumnsOption = None,
     include_simulated: PoolOption = False,
 ) -> None:
-    """Run the paradigm's published analyses, and write tables, figures and a report."""
+    """Test groups, conditions and traits on behaviour and parameters, and write a report."""
     from ..analysis.pipeline import api
 
     result = api.stats(
@@ -43,6 +60,12 @@ def stats(
         protocol,
         participants,
         columns=columns,
+        effects=effects,
+        as_published=as_published,
+        correlated=not uncorrelated,
+        priors=pairs("--prior", prior),
+        ess=ess,
+        workers=workers,
         group=group,
         reference=reference,
         traits=traits,

@@ -53,7 +53,8 @@ def analyse(
         str | None, typer.Option(metavar="A,B", help="By default, dopamine and serotonin.")
     ] = None,
     event: Annotated[str, typer.Option(help="offer, avatar, decision, emotion, or a phase.")] = "offer",
-    method: Annotated[str, typer.Option(help="rempl as in the paper, reml or ml.")] = "rempl",
+    method: Annotated[str, typer.Option(help="reml, ml, or rempl as in the paper.")] = "reml",
+    as_published: Annotated[bool, typer.Option("--as-published", help="The same as --method rempl.")] = False,
     columns: ColumnsOption = None,
     include_simulated: PoolOption = False,
 ) -> None:
@@ -63,6 +64,7 @@ def analyse(
 
     refuse_existing(*(out / name for name in api.FILES))
     named = items(analytes) if analytes else None
+    method = "rempl" if as_published else method
     found = api.analyse(trials, concentrations, named, event, method, columns, include_simulated)
     found.write(out)
     typer.echo("\n".join([str(found), *found.notes, f"Wrote {out / 'report.html'}"]))
@@ -96,7 +98,7 @@ def epochs(
         raise typer.BadParameter("give either --model or --series")
     settings = EpochSettings(channel, ramp_start, sync, start, stop, include_simulated)
     for line in write_epochs(logs, recordings, source, out, settings, progress=True):
-        typer.echo(f"Wrote {line}")
+        typer.echo(line)
 
 
 @voltammetry.command()
@@ -194,8 +196,10 @@ def simulate_recording(logs: Logs, out: Folder, seed: Seed = 0) -> None:
     """Write a simulated recording for each run of the ultimatum game."""
     from ..analysis.electrochemistry import runs, simulation
 
-    for log in runs.runs_in(logs):
+    notes: list[str] = []
+    for log in runs.runs_in(logs, notes):
         typer.echo(f"Wrote {simulation.simulate_recording(log, out, seed)}")
+    typer.echo("".join(f"{note}\n" for note in notes), nl=False)
 
 
 def _require(*modules: str) -> None:

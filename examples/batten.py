@@ -45,7 +45,7 @@ def reproduce(folder: Path, out: Path | None = None) -> tuple[Statistics, pd.Dat
     trials = read_behaviour(folder / "Behaviour")
     if trials is None:
         raise SystemExit(f"{folder} holds no Behaviour/*.mat")
-    result = stats(trials, "ultimatum", out=out)
+    result = stats(trials, "ultimatum", as_published=True, out=out)
     return result, beside(PUBLISHED, {"ours": result})
 
 

@@ -15,7 +15,7 @@ parser.add_argument("data", type=Path)
 parser.add_argument("out", type=Path, nargs="?", default="batten-voltammetry")
 arguments = parser.parse_args()
 
-results = analyse(arguments.data)
+results = analyse(arguments.data, method="rempl")
 for (analyte, model), fit in results.fits.items():
     print(f"\n{model}, {analyte}: AIC {fit.aic:.0f}")
     for term, row in fit.coefficients.drop("Intercept").iterrows():

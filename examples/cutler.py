@@ -17,7 +17,7 @@ from published import Value, beside, show
 from scipy.special import logsumexp
 
 from sociolab.analysis import Statistics, stats
-from sociolab.analysis.fitting import ModelFit
+from sociolab.analysis.fitting.point_fit import PointFit
 from sociolab.protocols.tables import read_sheet, read_trials
 
 COLUMNS = Path(__file__).with_name("columns") / "cutler.toml"
@@ -90,7 +90,7 @@ def under_authors_ids(folder: Path, name: str) -> pd.DataFrame:
     return table.assign(participant_id=table["participant_id"].map(ids))
 
 
-def sampled_bic(fit: ModelFit) -> float:
+def sampled_bic(fit: PointFit) -> float:
     """Integrated BIC as the authors estimate it, by draws from the group prior: noisy, and biased upwards."""
     likelihood, prior = fit.likelihood, fit.prior
     scores = np.random.default_rng(0).standard_normal((len(prior.mean), AUTHORS_DRAWS, len(likelihood.units)))
@@ -106,7 +106,14 @@ def reproduce(folder: Path, out: Path | None = None) -> tuple[Statistics, pd.Dat
     )
     participants = under_authors_ids(folder, "participants.tsv") if complete else None
     # The column file reads ID 201 as two people, 201a and 201b. Without that line, the file is refused.
-    analyse = partial(stats, folder / TRIALS, participants=participants, columns=COLUMNS, reference="young")
+    analyse = partial(
+        stats,
+        folder / TRIALS,
+        participants=participants,
+        columns=COLUMNS,
+        reference="young",
+        as_published=True,
+    )
     results = {"ours": analyse(out=out)}
     if complete:
         theirs = under_authors_ids(folder, "published_parameters.tsv")
@@ -115,6 +122,7 @@ def reproduce(folder: Path, out: Path | None = None) -> tuple[Statistics, pd.Dat
     bic = [
         (fit.model.name, float(FITS[fit.model.name][1]), sampled_bic(fit), fit.integrated_bic[0])
         for fit in results["ours"].fit.fits[0]
+        if isinstance(fit, PointFit)
     ]
     return (
         results["ours"],

@@ -43,7 +43,7 @@ def analyse(
     concentrations: pd.DataFrame | str | Path | None = None,
     analytes: Sequence[str] | None = None,
     event: str = "offer",
-    method: str = "rempl",
+    method: str = "reml",
     columns: str | Path | None = None,
     include_simulated: bool = False,
 ) -> Results:
@@ -61,7 +61,8 @@ def analyse(
     event
         offer, avatar, decision, emotion, or a phase of our task.
     method
-        "rempl" is the paper's. "reml" gives the same estimates with Satterthwaite's degrees of freedom.
+        "reml" has Satterthwaite's degrees of freedom. "rempl", the paper's, gives the same estimates and
+        overstates the evidence.
     columns, include_simulated
         As in `read_trials`.
     """

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...protocols.errors import InputError
+from ...protocols.paradigms.ultimatum import PARADIGM
 from ..report import COLOURS, Page
 from ..report.figures import panel_grid
 from .epochs import LAGS, REACH
@@ -18,10 +19,15 @@ from .waveform import NAMES
 
 PARTNERS = {0.5: ("Human", COLOURS[3]), -0.5: ("Computer", COLOURS[0])}
 TERCILES = {"value": ("Low", "Medium", "High"), "difference": ("Negative", "Zero", "Positive")}
+TERMS = {
+    "condition": "a human partner",
+    "value": "the offer",
+    "difference": "the difference from the offer before",
+}
 SPREAD = "Mean ± s.e.m. across sessions, each z-scored by itself."
 METHODS = {
     "rempl": "Fitted as in the paper, by restricted pseudo-likelihood with n − p degrees of freedom. These "
-    "overstate the evidence when sessions are few: --method reml gives the same estimates with "
+    "overstate the evidence when sessions are few: the default gives the same estimates with "
     "Satterthwaite's. The AICs are as MATLAB prints them, and are no basis for choosing a model.",
     "reml": "Fitted by REML, with Satterthwaite's degrees of freedom. Its AICs cannot compare fixed effects.",
     "ml": "Fitted by maximum likelihood, with Satterthwaite's degrees of freedom.",
@@ -29,7 +35,10 @@ METHODS = {
 
 
 def write_report(results: NeuralFits, path: Path) -> None:
-    page, levels = Page("Neuromodulators in the ultimatum game"), results.levels
+    page, levels = (
+        Page("Neuromodulators in the ultimatum game", _findings(results), _methods(results)),
+        results.levels,
+    )
     if results.simulated:
         page.warning("These data are simulated, or were predicted by a model of simulated electrodes.")
     used = levels[levels["kept"] & levels["overall"].notna()]
@@ -51,13 +60,29 @@ def write_report(results: NeuralFits, path: Path) -> None:
     page.heading("Time courses")
     page.figure(_course_figure(results), f"From the event's sample. The shaded second is summed. {SPREAD}")
     if results.fits:
-        page.heading("Fits").text(METHODS[results.models["method"].iloc[0]])
+        page.heading("Fits")
         page.table(
             results.models.drop(columns=["formula", "method"]),
             "Every term also varies by session, with a free covariance. In a singular fit, some combination "
             "of those random effects has no variance, as is usual with few sessions.",
         )
     page.write(path)
+
+
+def _findings(results: NeuralFits) -> list[str]:
+    main = results.coefficients.query("model in ('N-M1', 'N-M3') and term != 'Intercept'")
+    return [
+        f"{row['analyte'].capitalize()}'s {MODELS[row['model']].level} level changes with "
+        f"{TERMS.get(row['term'], row['term'])} "
+        f"by {row['estimate']:+.2f} SD (95% interval {row['lower']:.2f} to {row['upper']:.2f}; "
+        f"{row['model']})."
+        for row in main[main["p"] < 0.05].to_dict("records")
+    ] or ["No effect in the two main models, N-M1 and N-M3, has p < 0.05."]
+
+
+def _methods(results: NeuralFits) -> str:
+    fitted = METHODS[results.models["method"].iloc[0]] if results.fits else "No model could be fitted."
+    return f"The levels and linear mixed models are those of {PARADIGM.paper} (doi:{PARADIGM.doi}). {fitted}"
 
 
 def overall_figure(results: NeuralFits) -> Figure:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...protocols.errors import InputError
 from ...protocols.log import Log, read_log
-from ...protocols.log.bids import log_paths, read_logs
+from ...protocols.log.inventory import find_logs
 from ...protocols.tsv import refuse_existing, write_table
 from ..alignment import Alignment, align
 from .epochs import cut_epochs, trial_events
@@ -37,9 +37,9 @@ def run_name(log: Log) -> str:
     return log.path.name.removesuffix(".jsonl").removesuffix("_log")
 
 
-def runs_in(path: Path) -> list[Log]:
+def runs_in(path: Path, notes: list[str]) -> list[Log]:
     """One log, or those of a data set that hold trials."""
-    logs = [log for log in read_logs(log_paths(path)) if log.trials] if path.is_dir() else [read_log(path)]
+    logs = [log for log in find_logs(path, notes) if log.trials] if path.is_dir() else [read_log(path)]
     if not logs:
         raise InputError(f"{path} holds no log with finished trials under sourcedata/")
     return logs
@@ -65,7 +65,8 @@ def write_epochs(
     if isinstance(source, Path) and recordings.is_dir() and not source.is_dir():
         raise InputError(f"{source} is on one recording's clock: name that recording, or a folder of series")
     jobs = []
-    for log in runs_in(logs):  # every quick check comes before the first long prediction
+    notes: list[str] = []
+    for log in runs_in(logs, notes):  # every quick check comes before the first long prediction
         stem = out / run_name(log)
         paths = [Path(f"{stem}_{end}") for end in ("epochs.tsv", "alignment", "concentrations.tsv")]
         refuse_existing(*paths[: 2 if isinstance(source, Path) else 3])
@@ -79,6 +80,7 @@ def write_epochs(
             )
         alignment = align(log, recording, settings.sync, start=settings.start, stop=settings.stop)
         jobs.append((alignment, trial_events(alignment), given, paths))
+    yield from notes
     predicted: dict[Path, pd.DataFrame] = {}
     for alignment, events, given, (epochs, report, concentrations) in jobs:
         if isinstance(given, Sweeps):
@@ -89,7 +91,7 @@ def write_epochs(
         table = cut_epochs(given, events.assign(simulated=events["simulated"] | is_simulated(given)))
         alignment.write(report)
         write_table(epochs, table.round(4))
-        yield f"{epochs}: {_coverage(alignment, table, given)}"
+        yield f"Wrote {epochs}: {_coverage(alignment, table, given)}"
 
 
 def _file_of(log: Log, path: Path, suffixes: tuple[str, ...]) -> Path:

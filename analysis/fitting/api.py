@@ -1,38 +1,69 @@
 """Where a fit begins."""
 
-from collections.abc import Iterable
+import fnmatch
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
 import pandas as pd
 
 from ...protocols.errors import InputError
+from ...protocols.participant import check_seed
 from ...protocols.protocol import Protocol
 from ...protocols.settings import one_of
 from ...protocols.tables import TrialTable, read_trials
+from ...protocols.tables.covariates import Covariates
 from ...protocols.tsv import refuse_existing, write_table
 from ..common.progress import progress_bars
-from ..models import Model, Split, find_models, layout_of
+from ..models import Model, Split, find_models
 from ..models.layout import Method
 from ..models.lookup import ModelSource
 from ..models.rows import column_of, level_text
+from ..statistics.effects import Effects, parse_effects
+from .bayes.priors import Priors
 from .cohort import Cohort, Sessions, cohorts_of
+from .draws_file import write_draws
+from .findings import METHODS, summary
 from .model_fit import ModelFit
+from .parallel import sample_all
+from .point_fit import PointFit
+from .posterior_fit import PosteriorFit, Sampling
 from .result import FitResult
 
 # With fewer people a group's variance cannot be estimated, and EM would give them all the same values.
 FEWEST_FOR_EM = 5
-METHODS = {"em": "hierarchical EM", "ml": "maximum likelihood"}
 Models = ModelSource | Iterable[ModelSource] | None
-TABLES = ("parameters", "models", "trials", "evidence", "population", "families")
-FILES = (*(f"{name}.tsv" for name in TABLES), "report.html")
+
+
+TABLES = (
+    "parameters",
+    "evidence",
+    "population",
+    "effects",
+    "contrasts",
+    "groups",
+    "correlations",
+    "priors",
+    "checks",
+)
+FILES = (
+    *(f"{name}.tsv" for name in (*TABLES, "models", "trials", "families")),
+    "report.html",
+    "figures",
+    "draws",
+)
+LEAST_ESS, MOST_ESS = 100, 20_000
 
 
 class Fit(FitResult):
-    """What `fit` returns: a `FitResult` that can write its files."""
+    """What `fit` returns: a `FitResult` that can describe itself and write its files."""
+
+    def summary(self) -> str:
+        """The notes, the comparison, the effects, the findings and the warnings, as plain text."""
+        return summary(self)
 
     def write(self, out: str | Path, progress: bool = True) -> None:
-        """Write the tables and `report.html` into a folder. Nothing is overwritten."""
+        """Write the tables, draws, figures and `report.html` into a folder. Nothing is overwritten."""
         from .report import fit_report  # Matplotlib is slow to import
 
         out = Path(out)
@@ -40,18 +71,13 @@ class Fit(FitResult):
         with progress_bars(progress) as bars:
             for fit in bars.track(list(self.every_fit()), description="Comparing"):
                 _ = fit.integrated_bic
-        tables = (
-            self.parameters,
-            self.comparison(),
-            self.trials(),
-            self.evidence,
-            self.population,
-            self.families(),
-        )
+        tables = {name: getattr(self, name) for name in TABLES}
+        tables |= {"models": self.comparison(), "trials": self.trials(), "families": self.families()}
         report = fit_report(self)  # before any file, so that a failure leaves nothing in the way
-        for name, table in zip(TABLES, tables, strict=True):
+        for name, table in tables.items():
             if not table.empty:
                 write_table(out / f"{name}.tsv", table)
+        write_draws(self.posteriors(), out / "draws")
         report.write(out / "report.html")
 
 
@@ -61,9 +87,16 @@ def fit(
     models: Models = None,
     *,
     method: Method | None = None,
+    effects: str | Sequence[str] | None = None,
+    participants: pd.DataFrame | str | Path | None = None,
+    correlated: bool = True,
+    priors: Mapping[str, str] | None = None,
+    ess: int = 1000,
+    seed: int = 0,
     sessions: Sessions = "apart",
     columns: str | Path | None = None,
     include_simulated: bool = False,
+    workers: int | None = None,
     progress: bool = True,
 ) -> Fit:
     """Read and check trials, and fit models to them.
@@ -77,17 +110,42 @@ def fit(
     models
         Names, `.py` files, or `Model` classes or objects. By default all of the paradigm's.
     method
-        "em" (hierarchical) or "ml" (maximum likelihood). By default the paradigm's, or "ml" for under five
-        participants.
+        "bayes" (the hierarchical posterior), "em" (hierarchical EM) or "ml" (maximum likelihood). By default
+        "bayes", or "ml" for under five participants or sessions.
+    effects
+        A formula such as "group * drug + age", or "alpha* ~ group; temperature ~ age" for named parameters.
+    participants
+        A table with one row a person. By default the `participants.tsv` beside the trials, if there is one.
+    correlated, priors
+        Whether parameters may correlate across people; and changes to the priors, such as
+        `{"sd": "halfnormal(1)", "temperature.mean": "normal(-2, 2)"}`.
+    ess, seed
+        The effective sample size that each group parameter is to reach, and the seed of the draws.
     sessions
-        "apart" gives each session its own parameters, from one population; "together" gives a person one set.
+        "apart" gives each session its own parameters; "together" gives a person one set.
     columns
         A column file, which translates another lab's names and codes.
     include_simulated
         Pool simulated trials with real ones.
+    workers
+        How many processes sample the models. By default one for each core.
     """
-    data = read_trials(trials, protocol, columns, include_simulated)
-    return fit_checked(data, models, method=method, sessions=sessions, progress=progress)
+    data = read_trials(trials, protocol, columns, include_simulated, strict=False)
+    covariates = Covariates(data.trials, trials, participants, data.notes)
+    return fit_checked(
+        covariates.without_excluded(data),
+        models,
+        method=method,
+        effects=effects,
+        covariates=covariates,
+        correlated=correlated,
+        priors=priors,
+        ess=ess,
+        seed=seed,
+        sessions=sessions,
+        workers=workers,
+        progress=progress,
+    )
 
 
 def fit_checked(
@@ -95,32 +153,78 @@ def fit_checked(
     models: Models = None,
     *,
     method: Method | None = None,
+    effects: str | Sequence[str] | None = None,
+    covariates: Covariates | None = None,
+    correlated: bool = True,
+    priors: Mapping[str, str] | None = None,
+    ess: int = 1000,
+    seed: int = 0,
     sessions: Sessions = "apart",
+    workers: int | None = None,
     progress: bool = False,
 ) -> Fit:
     """`fit` without the reading, for trials known to be sound and in order, such as simulated ones."""
-    for name, given, allowed in (("method", method or "em", Method), ("sessions", sessions, Sessions)):
+    for name, given, allowed in (("method", method or "bayes", Method), ("sessions", sessions, Sessions)):
         if given not in get_args(allowed):
             raise InputError(f"{name} cannot be {given!r}; {one_of(given, get_args(allowed))}")
-    chosen = find_models(data.protocol, models)
-    notes = list(data.notes)
+    if method in ("em", "ml") and (effects or priors):
+        raise InputError(
+            f"--effects and --prior belong to the hierarchical posterior, so leave out --method {method}"
+        )
+    if not LEAST_ESS <= ess <= MOST_ESS:
+        raise InputError(f"--ess must be from {LEAST_ESS} to {MOST_ESS:,}, got {ess}")
+    check_seed(seed)
+    chosen, notes, table = find_models(data.protocol, models), list(data.notes), data.trials
     if models is None:
-        chosen = _with_trials_for(chosen, data.trials, notes)
-    cohorts = cohorts_of(data.trials, data.protocol, sessions, notes)
-    method = _choose_method(method, cohorts, notes)
+        chosen = _with_trials_for(chosen, table, notes)
+    formula, known = Effects(), pd.DataFrame()
+    if effects:
+        covariates = covariates or Covariates(table, table, None, notes)
+        formula = parse_effects(effects, covariates.names(table))
+        known = pd.DataFrame({name: covariates.column(name, table) for name in formula.columns})
+        chosen = _with_parameters(chosen, formula.patterns, notes, keep_others=models is not None)
+    sampling = Sampling(Priors.parse(priors or {}, chosen), correlated, ess, seed)
+    cohorts = cohorts_of(data, sessions, formula, known, notes)
+    method = _choose_method("bayes" if effects or priors else method, cohorts, notes)
+    pairs = [(cohort, model) for cohort in cohorts for model in chosen]
+    every: Sequence[ModelFit]
     with progress_bars(progress) as bars:
-        fits = [
-            [
-                ModelFit(cohort, model, method)
-                for model in bars.track(
-                    chosen, description=" ".join(["Fitting", *map(str, cohort.level.values())])
-                )
+        if method == "bayes":
+            every = posteriors = [PosteriorFit(cohort, model, sampling) for cohort, model in pairs]
+            for index, draws in bars.track(
+                sample_all(posteriors, workers), len(pairs), description="Sampling"
+            ):
+                posteriors[index].receive(draws)
+        else:
+            every = [
+                PointFit(cohort, model, method) for cohort, model in bars.track(pairs, description="Fitting")
             ]
-            for cohort in cohorts
-        ]
-    notes += dict.fromkeys(note for row in fits for fit in row for note in fit.notes)
+    fits = [list(every[first : first + len(chosen)]) for first in range(0, len(every), len(chosen))]
+    notes += dict.fromkeys(note for fit in every for note in fit.notes)
     notes.append(_describe(fits, sessions))
-    return Fit(data, fits, notes)
+    return Fit(data, fits, notes, formula.text)
+
+
+def _with_parameters(
+    models: list[Model], patterns: list[str], notes: list[str], keep_others: bool
+) -> list[Model]:
+    """By default, only the models that have every parameter that the effects name."""
+    names = {name: None for model in models for name in model.free}
+    for pattern in patterns:
+        if not fnmatch.filter(names, pattern):
+            raise InputError(f"--effects: no model has a parameter {pattern!r}; {one_of(pattern, names)}")
+    lacking = [
+        model for model in models if not all(fnmatch.filter(model.free, pattern) for pattern in patterns)
+    ]
+    keep_others |= len(lacking) == len(models)
+    if lacking:
+        fate = (
+            "Fitted without the effects on parameters that they lack"
+            if keep_others
+            else "Not fitted, for lacking a parameter that the effects name"
+        )
+        notes.append(f"{fate}: {', '.join(model.name for model in lacking)}.")
+    return [model for model in models if keep_others or model not in lacking]
 
 
 def _with_trials_for(models: list[Model], trials: pd.DataFrame, notes: list[str]) -> list[Model]:
@@ -144,13 +248,12 @@ def _with_trials_for(models: list[Model], trials: pd.DataFrame, notes: list[str]
 
 
 def _choose_method(asked: Method | None, cohorts: list[Cohort], notes: list[str]) -> Method:
-    method = asked or layout_of(cohorts[0].protocol).method
-    if method == "ml" or min(len(cohort.labels) for cohort in cohorts) >= FEWEST_FOR_EM:
-        return method
-    reason = f"Hierarchical EM needs at least {FEWEST_FOR_EM} participants or sessions"
+    if asked in ("bayes", "ml") or min(len(cohort.labels) for cohort in cohorts) >= FEWEST_FOR_EM:
+        return asked or "bayes"
+    reason = f"needs at least {FEWEST_FOR_EM} participants or sessions"
     if asked:
-        raise InputError(f"{reason}; use --method ml")
-    notes.append(f"{reason}, so each is fitted alone.")
+        raise InputError(f"Hierarchical EM {reason}; use --method ml")
+    notes.append(f"Estimating a population {reason}, so each is fitted alone.")
     return "ml"
 
 

@@ -1,68 +1,61 @@
-"""Each unit's likelihood integrated over the group prior, for integrated BIC.
+"""Each unit's likelihood integrated over EM's group prior, for integrated BIC.
 
-Draws from the prior mostly miss the posterior, which makes the usual estimate noisy and biased. These come
-from around each unit's own posterior, on shifted lattices whose disagreement measures the error.
+Draws from the prior mostly miss the posterior, which makes the usual estimate noisy and biased; draws from
+around one mode miss the others. Independent sets of fitted points measure the error by their disagreement.
 """
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import logsumexp
 
-from ..common.arrays import Array, Indices
+from ..common.arrays import Array
+from .importance import Cloud, Importance, log_normal
 from .likelihood import Likelihood
 from .modes import Posterior, Prior
-from .points import lattice, logistic, logistic_density
 
-REPEATS = 4
-NEAR, WIDE = 128, 32  # points in each repeat from the posterior, and from the prior to catch any other mode
-INFLATION = 1.15
-UNITS_AT_ONCE = 160
+REPEATS, EFFORT = 4, 128
+# The points hold for a group this many SDs away, and this much wider or narrower in log SD.
+REACH, NARROWEST = (1.5, 0.5), 0.1
 
 
 def integrate(likelihood: Likelihood, prior: Prior, posterior: Posterior) -> tuple[Array, Array]:
     """Each unit's log marginal likelihood, and the variance of that estimate."""
-    random = np.random.default_rng(0)
-    centres = (posterior.mode - prior.mean) / prior.sd
-    parts = []
-    for units in np.array_split(likelihood.units, -(-len(likelihood.units) // UNITS_AT_ONCE)):
-        centre, covariance = centres[:, units], posterior.relative[..., units]
-        # A first pass moves each proposal from the mode towards the posterior's mean and covariance.
-        scores, log_weights = _sample(likelihood, prior, units, centre, covariance, random)
-        weights = np.exp(log_weights - log_weights.max(axis=0))
-        weights /= weights.sum(axis=0)
-        effective = 1 / (weights * weights).sum(axis=0)
-        trust = effective / (effective + 2 * len(centre))
-        centre = centre + trust * (np.einsum("ipn,pn->in", scores, weights) - centre)
-        gaps = scores - centre[:, None]
-        covariance = covariance + trust * (np.einsum("ipn,jpn->ijn", gaps * weights, gaps) - covariance)
-        draws = [_sample(likelihood, prior, units, centre, covariance, random)[1] for _ in range(REPEATS)]
-        top = np.max(draws, axis=(0, 1))
-        repeats = np.exp(draws - top).mean(axis=1)
-        mean = repeats.mean(axis=0)
-        parts.append([top + np.log(mean), (repeats / mean).var(axis=0, ddof=1) / REPEATS])
-    estimates, variances = np.hstack(parts)
-    return estimates, variances
+    repeats = []
+    for cloud in _clouds(likelihood, prior, posterior):
+        weights = cloud.log_weights + log_normal(cloud.points, prior.mean[:, 0], np.diag(prior.sd[:, 0]))
+        repeats.append(cloud.log_scale + logsumexp(weights, axis=1, b=1 / weights.shape[1]))
+    mean = logsumexp(repeats, axis=0, b=1 / REPEATS)
+    return mean, np.exp(repeats - mean).var(axis=0, ddof=1) / REPEATS
 
 
-def _sample(
-    likelihood: Likelihood,
-    prior: Prior,
-    units: Indices,
-    centre: Array,
-    covariance: Array,
-    random: np.random.Generator,
-) -> tuple[Array, Array]:
-    """Points as the prior's standard scores, (parameters, points, units), and their log weights."""
-    size = len(centre)
-    near, wide = (logistic(lattice(size, n, random.random((size, 1, len(units))))) for n in (NEAR, WIDE))
-    root = INFLATION * np.linalg.cholesky(covariance.T)
-    scores = np.concatenate(
-        [centre[:, None] + (root @ near.transpose(2, 0, 1)).transpose(1, 2, 0), wide], axis=1
+def climb(likelihood: Likelihood, prior: Prior, posterior: Posterior) -> tuple[Prior, float]:
+    """The nearby group prior with the highest integrated likelihood, and how much higher that is."""
+    clouds, size = _clouds(likelihood, prior, posterior), len(prior.mean)
+    scores = (np.concatenate([cloud.points for cloud in clouds], axis=2) - prior.mean) / prior.sd
+    log_weights = np.hstack([cloud.log_weights + cloud.log_scale[:, None] for cloud in clouds])
+
+    def depth(move: Array) -> tuple[float, Array]:
+        shift, log_scale = move.reshape(2, size, 1)
+        moved = (scores - shift) * np.exp(-log_scale)
+        terms = log_weights - 0.5 * (moved**2).sum(axis=1) - log_scale.sum()
+        totals = logsumexp(terms, axis=1, keepdims=True)
+        shares = np.exp(terms - totals)[:, None]
+        slopes = [(shares * part).sum(axis=(0, 2)) for part in (moved * np.exp(-log_scale), moved**2 - 1)]
+        return -totals.sum(), -np.concatenate(slopes)
+
+    lowest = np.log(NARROWEST * likelihood.spread / prior.sd)[:, 0].clip(-REACH[1], REACH[1])
+    bounds = [(-REACH[0], REACH[0])] * size + [(low, REACH[1]) for low in lowest]
+    found = minimize(depth, np.zeros(2 * size), jac=True, bounds=bounds)
+    shift, log_scale = found.x.reshape(2, size, 1)
+    return Prior(prior.mean + prior.sd * shift, prior.sd * np.exp(log_scale)), depth(0 * found.x)[
+        0
+    ] - found.fun
+
+
+def _clouds(likelihood: Likelihood, prior: Prior, posterior: Posterior) -> list[Cloud]:
+    importance = Importance(likelihood, likelihood.quickest_precision(), np.random.default_rng(0))
+    means, root = np.tile(prior.mean.T, (len(likelihood.units), 1, 1)), np.diag(prior.sd[:, 0])
+    mixture = importance.adapt(
+        (posterior.mode.T, root @ np.linalg.cholesky(posterior.relative.T)), means, root[None], EFFORT
     )
-    local = (np.linalg.inv(root) @ (scores - centre[:, None]).transpose(2, 0, 1)).transpose(1, 2, 0)
-    log_volume = np.log(root.diagonal(axis1=1, axis2=2)).sum(axis=1)
-    proposal = np.logaddexp(
-        np.log(NEAR / (NEAR + WIDE)) + logistic_density(local) - log_volume,
-        np.log(WIDE / (NEAR + WIDE)) + logistic_density(scores),
-    )
-    target = likelihood(prior.mean[:, None] + prior.sd[:, None] * scores, units, np.float32)
-    target -= 0.5 * ((scores * scores).sum(axis=0) + size * np.log(2 * np.pi))
-    return scores, np.where(np.isnan(target), -np.inf, target - proposal)
+    return [importance.sample(mixture, np.ones_like(likelihood.units)) for _ in range(REPEATS)]

@@ -29,10 +29,9 @@ PLAIN_STRIDES = 1.5  # a move may always be this many times as long as plain EM'
 NOISE = 1e-4  # curvatures below this, for a typical spread, are rounding
 
 
-def fit_hierarchy(modes: Modes) -> tuple[Prior, bool]:
-    """The group prior and whether it converged. The modes end up under that prior."""
+def fit_hierarchy(modes: Modes, prior: Prior) -> tuple[Prior, bool]:
+    """From a first group prior: the last, and whether it converged. The modes end up under that prior."""
     size = len(modes.position)
-    prior = Prior(np.full((size, 1), FIRST_MEAN), np.full((size, 1), FIRST_SD))
     for steps in PLAIN_STEPS:
         prior = _plain_step(modes.optimise(prior, ROUGH, exact=False, steps=steps), prior)
 

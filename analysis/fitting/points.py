@@ -11,9 +11,11 @@ LOGISTIC_SCALE = 0.6  # an SD of 1.09
 
 def lattice(size: int, count: int, shift: Array) -> Array:
     """A rank-1 lattice in the unit cube, (size, count, batch), moved by a shift of (size, 1, batch)."""
-    points = (_generator(size, count)[:, None] * np.arange(count) % count / count)[..., None] + shift
+    points = (_generator(size, count)[:, None] * np.arange(count) % count / count).astype(shift.dtype)[
+        ..., None
+    ] + shift
     points -= np.floor(points)
-    return points.clip(1e-12, 1 - 1e-12)
+    return points.clip(1e-7, 1 - 1e-7)
 
 
 def logistic(uniform: Array) -> Array:
@@ -30,7 +32,7 @@ def logistic_density(points: Array) -> Array:
 @cache
 def _generator(size: int, count: int) -> Indices:
     """Choose each component in turn to minimise the worst error on smooth periodic functions."""
-    candidates = np.arange(1, max(count // 2, 2), 2)
+    candidates = np.arange(1, max(count // 2, 2), 2)[:: max(1, count // 1024)]
     places = candidates[:, None] * np.arange(count) % count / count
     kernels = 1 + 6 * (places * places - places + 1 / 6)
     product, chosen = np.ones(count), []

@@ -6,40 +6,57 @@ from matplotlib.ticker import LogLocator
 
 from ...protocols.paradigm import load_paradigm
 from ..models import Positive
-from ..report.figures import COLOURS, CRITERIA, draw_comparison, new_figure, panel_grid, plain
+from ..report.figures import COLOURS, CRITERIA, Palette, draw_comparison, new_figure, panel_grid, plain
 from ..report.page import Page
 from .figures import add_behaviour
+from .findings import findings, methods
+from .posterior_report import add_checks, add_effects, add_variation
 from .result import FitResult
 
-SHARES = ("r2", "frequency", "xp", "pxp")
+SHARES = ("r2", "frequency", "xp", "pxp", "r_hat")
 HEADINGS = {
     "log_evidence": "log evidence",
     **CRITERIA,
     "bic_int_se": "± error",
     "r2": "R²",
+    "gap_se": "± error",
+    "ess": "effective draws",
+    "r_hat": "R-hat",
     "link_mean": "mean (link space)",
     "link_sd": "SD (link space)",
 }
 
 
 def fit_report(fit: FitResult) -> Page:
-    page = Page(f"Model fit: {fit.protocol.name}" + (" (simulated data)" if fit.simulated else ""))
+    warnings = fit.warnings()
+    page = Page(
+        f"Model fit: {fit.protocol.name}" + (" (simulated data)" if fit.simulated else ""),
+        findings(fit),
+        methods(fit),
+    )
     page.text(" ".join(fit.notes))
-    for warning in fit.warnings():
+    for warning in warnings:
         page.warning(warning)
+    add_fit(page, fit)
+    return page
+
+
+def add_fit(page: Page, fit: FitResult) -> None:
+    figures = load_paradigm(fit.protocol.paradigm).module("figures")
+    for posterior in fit.posteriors(fit.best):
+        add_effects(page, posterior, Palette(figures))
     _add_comparison(page, fit)
     page.heading("Behaviour")
-    figures = load_paradigm(fit.protocol.paradigm).module("figures")
     getattr(figures, "add_behaviour", add_behaviour)(page, fit)
+    for level, rows in _levels(fit.checks, fit) if len(fit.checks) else []:
+        add_checks(page, rows, level)
     _add_parameters(page, fit)
-    return page
 
 
 def _add_comparison(page: Page, fit: FitResult) -> None:
     table = fit.comparison()
     page.heading("Model comparison")
     if len(fit.models) > 1:
-        page.text(fit.verdict())
         for level, rows in _levels(table, fit):
             figure, (left, right) = new_figure(1, 2, (9, 1 + 0.3 * len(rows)), sharey=True)
             draw_comparison(left, right, rows, rows["model"] == fit.best)
@@ -47,7 +64,9 @@ def _add_comparison(page: Page, fit: FitResult) -> None:
     page.table(
         _shown(table),
         "Frequency is the expected share of people who use a model, and xp the probability that it is the "
-        "commonest; pxp allows for all being equally common. R² is the squared median choice probability.",
+        "commonest; pxp allows for all being equally common. R² is the squared median choice probability."
+        + " The gap is how far the log evidence is behind the highest."
+        * ("gap" in table),
     )
     if not (families := fit.families()).empty:
         page.table(_shown(families), "Families of models, each with the same prior weight.")
@@ -85,11 +104,15 @@ def _add_parameters(page: Page, fit: FitResult) -> None:
             f"{level}Each participant's estimate and 95% interval, in rising order. "
             "Orange ones are not constrained by that person's own data.",
         )
-    if fit.method == "em":
-        population = fit.population[fit.population["model"] == fit.best].drop(columns="model")
+    if fit.method != "ml":
+        population = fit.population[fit.population["model"] == fit.best]
+        columns = [*fit.apart, "parameter", "median", "lower", "upper", "link_mean", "link_sd"]
         page.table(
-            _shown(population), "The population: its median with a 95% interval, and its normal prior."
+            _shown(population[columns]),
+            "The population: its median with a 95% interval, and its normal distribution.",
         )
+    for posterior in fit.posteriors(fit.best):
+        add_variation(page, posterior)
 
 
 def _levels(table: pd.DataFrame, fit: FitResult) -> list[tuple[str, pd.DataFrame]]:
@@ -108,5 +131,8 @@ def _levels(table: pd.DataFrame, fit: FitResult) -> list[tuple[str, pd.DataFrame
 
 def _shown(table: pd.DataFrame) -> pd.DataFrame:
     table = table.drop(columns="simulated", errors="ignore").dropna(axis=1, how="all")
-    fixed = {name: table[name].map("{:.3f}".format) for name in SHARES if name in table}
+    fixed = {name: table[name].map("{:.3f}".format, "ignore") for name in SHARES if name in table}
+    table = table.drop(columns=["bic_int_se", "log_evidence_se"] if "gap" in table else []).astype(
+        {"ess": int} if "ess" in table else {}
+    )
     return table.assign(**fixed).round({"bic_int_se": 2}).rename(columns=HEADINGS)

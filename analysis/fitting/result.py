@@ -1,6 +1,6 @@
 """The result of fitting several models: estimates, comparison and trial-wise values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,11 +11,13 @@ from ...protocols.settings import one_of
 from ...protocols.tables import TrialTable
 from ...protocols.tables.cells import names_of
 from ..common.arrays import Array
-from ..models import layout_of
+from .checks import predictive_checks
 from .model_fit import ModelFit
+from .posterior_fit import PosteriorFit
+from .twins import simplest_twins
 
 DECISIVE_PXP = 0.95
-ALIKE = 2e-3  # in log likelihood
+LEAST_GAP = 2.0  # in log evidence: less is no reason to prefer a larger model
 
 
 class FitResult:
@@ -31,12 +33,15 @@ class FitResult:
         What was done to the data, and how they were fitted.
     """
 
-    def __init__(self, data: TrialTable, fits: Sequence[Sequence[ModelFit]], notes: list[str]) -> None:
+    def __init__(
+        self, data: TrialTable, fits: Sequence[Sequence[ModelFit]], notes: list[str], formula: str = ""
+    ) -> None:
+        self.formula = formula
         self.data, self.fits, self.notes = data, fits, notes
         self.protocol, self.simulated = data.protocol, data.simulated
         self.models = [fit.model for fit in fits[0]]
         self.method = fits[0][0].method
-        self.apart = list(layout_of(data.protocol).apart)
+        self.apart = list(fits[0][0].cohort.level)
 
     @cached_property
     def parameters(self) -> pd.DataFrame:
@@ -46,7 +51,39 @@ class FitResult:
     @cached_property
     def population(self) -> pd.DataFrame:
         """Each parameter's group distribution. It is empty for maximum likelihood."""
-        return self._stack([fit.population() for fit in self.every_fit() if self.method == "em"])
+        return self._stack([fit.population() for fit in self.every_fit() if self.method != "ml"])
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        """Each term's effect on each parameter, in link space. This and the next five need bayes."""
+        return self._stack([fit.effects() for fit in self.posteriors()])
+
+    @cached_property
+    def contrasts(self) -> pd.DataFrame:
+        """Differences between parameters, and each term's effect on those, in link space."""
+        return self._stack([fit.contrasts() for fit in self.posteriors()])
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """Parameters and contrasts in natural units, for each combination of the formula's levels."""
+        return self._stack([fit.groups() for fit in self.posteriors()])
+
+    @cached_property
+    def correlations(self) -> pd.DataFrame:
+        return self._stack([fit.correlations() for fit in self.posteriors()])
+
+    @cached_property
+    def priors(self) -> pd.DataFrame:
+        return self._stack([fit.priors() for fit in self.posteriors()])
+
+    @cached_property
+    def checks(self) -> pd.DataFrame:
+        """The best model's simulated play beside the real play. If there can be none, a note says why."""
+        try:
+            return self._stack([predictive_checks(fit) for fit in self.posteriors(self.best)])
+        except InputError as error:
+            self.notes.append(f"There are no predictive checks, because {error}.")
+            return pd.DataFrame()
 
     @cached_property
     def evidence(self) -> pd.DataFrame:
@@ -92,20 +129,52 @@ class FitResult:
 
     @property
     def best(self) -> str:
-        """The model that the most people are expected to use, or the simplest that fits just as it does."""
+        """By bayes, the simplest model that predicts as well as any; otherwise the commonest."""
         if len(self.models) == 1:
             return self.models[0].name
-        commonest = self._selection.groupby("model", sort=False)["frequency"].sum().idxmax()
-        return next(group[0] for group in self._alike if commonest in group)
+        table = self._selection[self._selection["pxp"].notna()]
+        if self.method != "bayes":
+            return str(table.groupby("model", sort=False)["frequency"].sum().idxmax())
+        gaps = self.gaps(table["model"].unique())
+        close = gaps[gaps["gap"] <= gaps["gap_se"].clip(lower=LEAST_GAP)]
+        sizes = {model.name: len(model.free) for model in self.models}
+        return str(min(close.index, key=lambda name: (sizes[name], close["gap"][name])))
+
+    def gaps(
+        self, models: Iterable[str], fits: Iterable[ModelFit] | None = None, behind: str | None = None
+    ) -> pd.DataFrame:
+        """How far each model's log evidence is behind the highest, with a standard error over people."""
+        chosen = list(fits or self.every_fit())
+        people = pd.DataFrame({
+            name: pd.concat([pd.Series(fit.log_evidence, fit.cohort.labels[(
+                "participant_id"
+            )]) for fit in chosen if fit.model.name == name]).groupby(level=0).sum()
+            for name in models
+        })  # fmt: skip
+        gaps = people.rsub(people[behind or people.sum().idxmax()], axis=0)
+        return pd.DataFrame({"gap": gaps.sum(), "gap_se": gaps.std().fillna(0) * np.sqrt(len(gaps))})
 
     def verdict(self) -> str:
         """A sentence or two on which model wins, and how firmly."""
+        if self.method == "bayes":
+            gaps = self.gaps(self._selection.dropna(subset="pxp")["model"].unique(), behind=self.best).drop(
+                self.best
+            )
+            close = gaps.index[gaps["gap"] < 2 * gaps["gap_se"].clip(lower=LEAST_GAP)]
+            text = (
+                f"Best model: {self.best}, the simplest that predicts a new participant about as well as any."
+            )
+            return (
+                f"{text} That is not decisive: it is not clearly better than {', '.join(close)}."
+                if len(close)
+                else text
+            )
         table = self.comparison()
         text = f"Best model: {self.best}, which the most participants are expected to use."
         if table.loc[table["model"] == self.best, "pxp"].min() < DECISIVE_PXP:
             text += f" That is not decisive: its pxp is under {DECISIVE_PXP}."
         criterion = "bic_int" if self.method == "em" else "bic"
-        lowest = table.groupby("model")[criterion].sum().idxmin()
+        lowest = table.dropna(subset="pxp").groupby("model")[criterion].sum().idxmin()
         return text if lowest == self.best else f"{text} The lowest {criterion} is that of {lowest}."
 
     def trials(self, model: str | None = None) -> pd.DataFrame:
@@ -128,8 +197,26 @@ class FitResult:
             if not fit.converged.all():
                 who = f" for {names_of(fit.cohort.labels[~fit.converged])}" if fit.converged.any() else ""
                 found.append(f"{fit.model.name} did not converge{who}.")
-        if alike := [" = ".join(group) for group in self._alike if len(group) > 1]:
-            found.append(f"These data cannot tell some models apart: {'; '.join(alike)}.")
+                if self.method == "bayes":
+                    found[-1] += (
+                        " Its chains still disagreed after the longest run: try --uncorrelated or a "
+                        "simpler model."
+                    )
+        if alike := [f"{first} = {name}" for name, first in self._twins.items() if name != first]:
+            found.append(
+                f"These data cannot tell some models apart: {'; '.join(alike)}. Only the first of each "
+                "pair is compared."
+            )
+        found += self._chance_warning()
+        if len(self.checks) and len(misfits := self.checks[self.checks["misfit"]]):
+            listed = "; ".join(
+                f"{row.measure} ({row.statistic} {row.observed:.3g}, predicted {row.predicted:.3g})"
+                for row in misfits.head(4).itertuples()
+            )
+            found.append(
+                f"{self.best} does not reproduce {len(misfits)} of {len(self.checks)} measures of "
+                f"behaviour: {listed}."
+            )
         for cohort in (fits[0].cohort for fits in self.fits):
             if cohort.never_varies.any():
                 who = names_of(cohort.labels[cohort.never_varies])
@@ -143,55 +230,86 @@ class FitResult:
             everyone = len(weak) == len(rows) > 1
             who = "anyone" if everyone else f"{len(weak)} of {len(rows)}: {names_of(weak)}"
             found.append(f"{self.best}: their own data do not constrain {name} for {who}.")
-            if everyone and self.method == "em":
+            if everyone and self.method != "ml":
                 found[-1] += " People differ too little to tell apart, so all have about the group's value."
         if best["second_mode"].any():
             who = names_of(best.loc[best["second_mode"], keys])
             found.append(f"{self.best}: quite different values are also plausible for {who}.")
         return found
 
-    def summary(self) -> str:
-        """The comparison, the notes and the warnings, as plain text."""
-        table = self.comparison().drop(columns=["simulated", "frequency"], errors="ignore").dropna(axis=1)
-        formats = dict.fromkeys(("log_evidence", "bic", "bic_int", "bic_int_se"), "{:.1f}".format)
-        lines = [table.to_string(index=False, formatters=formats, float_format="{:.3f}".format)]
-        if len(self.models) > 1:
-            lines.append(self.verdict())
-        return "\n".join([*self.notes, "", *lines, *(f"Warning: {text}" for text in self.warnings())])
-
     def __repr__(self) -> str:
         return f"<fit of {', '.join(model.name for model in self.models)} to {self.protocol.name}>"
 
     @cached_property
-    def _selection(self) -> pd.DataFrame:
-        return self._stack([
-            pd.DataFrame({**fits[0].cohort.level, "model": [model.name for model in self.models]}).assign(
-                parameters=[len(model.free) for model in self.models],
-                log_evidence=[fit.log_evidence.sum() for fit in fits],
-                **_select(fits),
-                converged=[bool(fit.converged.all()) for fit in fits],
-            )
-            for fits in self.fits
-        ])  # fmt: skip
+    def _twins(self) -> dict[str, str]:
+        """For each model, the simplest that these trials cannot tell from it in any cohort."""
+        names = [model.name for model in self.models]
+        found = (
+            [simplest_twins([fit.likelihood for fit in fits]) for fits in self.fits]
+            if len(names) > 1
+            else [[0]]
+        )
+        return {
+            name: names[twins[0]] if len(set(twins)) == 1 else name
+            for name, *twins in zip(names, *found, strict=True)
+        }
 
     @cached_property
-    def _alike(self) -> list[list[str]]:
-        """The models in groups that give everyone the same likelihood, each with its simplest first."""
-        likelihoods = {
-            model.name: np.concatenate([fits[number].log_likelihood for fits in self.fits])
-            for number, model in sorted(enumerate(self.models), key=lambda pair: len(pair[1].free))
-        }
-        groups: dict[str, list[str]] = {}
-        for name, own in likelihoods.items():
-            twin = next((first for first in groups if np.abs(likelihoods[first] - own).max() < ALIKE), name)
-            groups.setdefault(twin, []).append(name)
-        return list(groups.values())
+    def _selection(self) -> pd.DataFrame:
+        tables = []
+        for fits in self.fits:
+            names = [fit.model.name for fit in fits]
+            compared = [fit for fit in fits if self._twins[fit.model.name] == fit.model.name]
+            shares = pd.DataFrame(_select(compared), [fit.model.name for fit in compared])
+            table = pd.DataFrame({**fits[0].cohort.level, "model": names}).assign(
+                parameters=[len(model.free) for model in self.models],
+                log_evidence=[fit.log_evidence.sum() for fit in fits],
+            )
+            table = table.join(shares, on="model").assign(
+                converged=[bool(fit.converged.all()) for fit in fits]
+            )
+            if posteriors := [fit for fit in fits if isinstance(fit, PosteriorFit)]:
+                sizes, r_hats = zip(*(fit.diagnostics for fit in posteriors), strict=True)
+                table = table.join(self.gaps(names, fits), on="model").assign(
+                    log_evidence_se=[fit.draws.left_out_error for fit in posteriors],
+                    ess=np.round(sizes),
+                    r_hat=r_hats,
+                )
+            tables.append(table)
+        return self._stack(tables)
+
+    def _chance_warning(self) -> list[str]:
+        """Whether the best model, allowing for its parameters, predicts no better than guessing does."""
+        fits = [fit for fit in self.every_fit() if fit.model.name == self.best]
+        guessing = sum(fit.likelihood.guessing for fit in fits)
+        fitted = sum(
+            fit.log_likelihood.sum() - fit.position.size / 2
+            if self.method == "ml"
+            else fit.log_evidence.sum()
+            for fit in fits
+        )
+        if fitted > guessing + max(3, -0.01 * guessing):
+            return []
+        return [
+            f"{self.best} predicts these answers no better than chance. Unless people really guessed, "
+            "the table is misread: "
+            "check that the answers name the options and not the keys or sides, that each outcome is "
+            "on its own "
+            "trial's row and is higher when it is better, and that blocks and trials are numbered in order."
+        ]
+
+    def posteriors(self, model: str | None = None) -> list[PosteriorFit]:
+        return [
+            fit
+            for fit in self.every_fit()
+            if isinstance(fit, PosteriorFit) and model in (None, fit.model.name)
+        ]
 
     def every_fit(self) -> Iterator[ModelFit]:
         return (fit for fits in self.fits for fit in fits)
 
     def _stack(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
-        if not tables:
+        if not (tables := [table for table in tables if len(table)]):
             return pd.DataFrame()
         table = pd.concat(tables, ignore_index=True)
         return table.assign(simulated=1) if self.simulated else table
@@ -201,6 +319,6 @@ def _select(fits: Sequence[ModelFit], families: Sequence[str] | None = None) -> 
     """A person uses one model in all their sessions, so their evidence is summed and they count once."""
     from .selection import select  # SciPy takes longer to import than a model takes to fit
 
-    people = pd.factorize(fits[0].cohort.labels["participant_id"])[0]
+    people = fits[0].cohort.people
     selection = select(np.array([np.bincount(people, fit.log_evidence) for fit in fits], float).T, families)
     return {"frequency": selection.frequency, "xp": selection.xp, "pxp": selection.pxp}

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...protocols.errors import InputError
-from ..common.arrays import Array, Indices, Precision
+from ..common.arrays import Array, Indices
 from .model import Model, Values
 from .parameters import Parameter, Split
 from .rows import describe
 from .sequences import Sequences
 from .step import Batch, Step
+
+LARGEST_ODDS = 80.0  # log odds whose exponentials single precision can still add up
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ class Binding:
             raise InputError(
                 f"{self.model.name}: choose must give a value for each of {step.options} options"
             )
-        full = np.empty(shape)
+        full = np.empty(shape, step.precision)
         for option, value in enumerate(odds):
             full[option] = value
         return full
@@ -123,24 +125,25 @@ class Binding:
             raise InputError(f"{self.model.name}: update must return the state")
         return after
 
-    def surprise(self, odds: Array, step: Step, precision: Precision) -> Array:
-        """Minus the log probability of the choice. `precision` is that of the exponentials."""
+    def surprise(self, odds: Array, step: Step) -> Array:
+        """Minus the log probability of the choice."""
         if step.options == 2 and not self.data.layout.offered:
-            chosen = step.chosen
-            against = odds[0] - odds[1]
-            against *= chosen[1] - chosen[0]
-            against = against.astype(precision, copy=False)
-            top, total = np.maximum(against, 0), np.exp(-np.abs(against)) + 1
+            against = odds[:1] - odds[1:]
+            against *= step.chosen[1] - step.chosen[0]
         else:
-            against = (odds - odds.take(step.chosen_cells)).astype(precision, copy=False)
+            against = odds - odds.take(step.chosen_cells)
             if self.data.layout.offered:
-                against += np.where(step.offered > 0, 0, -np.inf).astype(precision)
-            top = np.maximum.reduce(against)
-            against -= top
-            total = np.add.reduce(np.exp(against, out=against))
-        np.log(total, out=total)
-        total += top
-        return total  # type: ignore[no-any-return]
+                against += np.where(step.offered > 0, 0, -np.inf).astype(against.dtype)
+        # Of two options only the other is listed, and the chosen one adds 1.
+        if not against.max() < LARGEST_ODDS:
+            top = np.maximum.reduce(against, initial=0)
+            total = np.add.reduce(np.exp(against - top)) + (len(against) < step.options) * np.exp(-top)
+            return np.log(total) + top  # type: ignore[no-any-return]
+        np.exp(against, out=against)
+        total = (
+            np.add(against[0], 1, out=against[0]) if len(against) < step.options else np.add.reduce(against)
+        )
+        return np.log(total, out=total)  # type: ignore[no-any-return]
 
     def _free_of_row(self, split: Split, free: list[str]) -> Indices:
         codes, levels = self.data.levels(split.column)

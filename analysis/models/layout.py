@@ -7,7 +7,7 @@ from typing import Literal
 from ...protocols.paradigm import load_paradigm
 from ...protocols.protocol import Protocol
 
-Method = Literal["em", "ml"]
+Method = Literal["bayes", "em", "ml"]
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,10 @@ class Layout:
         Rows with this value in this column show someone else's choice: they update and add no likelihood.
     apart
         Columns whose levels are fitted and compared apart.
+    contrasts
+        Weighted sums of parameters to report by name, for any model that has them all.
     method
-        The default: hierarchical EM, or maximum likelihood.
+        The paper's own, which `stats --as-published` and `recover` use.
     """
 
     labels: tuple[str | int, ...] = ()
@@ -36,6 +38,7 @@ class Layout:
     observed: Mapping[str, str] = field(default_factory=dict)
     apart: tuple[str, ...] = ()
     method: Method = "em"
+    contrasts: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
 
 def layout_of(protocol: Protocol) -> Layout:

@@ -46,10 +46,11 @@ def observed_rows(table: pd.DataFrame, layout: Layout) -> NDArray[np.bool_]:
 
 
 def scored_rows(table: pd.DataFrame, protocol: Protocol) -> NDArray[np.bool_]:
-    """The participant's own answered choices: the rows that have a likelihood."""
+    """The participant's own sound answers: the rows that have a likelihood."""
     layout = layout_of(protocol)
     answered = column_of(table, protocol.answer_column).notna().to_numpy()
-    return answered & ~observed_rows(table, layout)
+    spoiled = table["spoiled"].notna().to_numpy() if "spoiled" in table else np.False_
+    return answered & ~observed_rows(table, layout) & ~spoiled
 
 
 def describe(table: pd.DataFrame, row: int) -> str:

@@ -1,6 +1,7 @@
 """A trial table cut into the independent sequences that a model runs through side by side."""
 
 import typing
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from ...protocols.protocol import Protocol
 from ..common.arrays import Array, Indices
 from .layout import layout_of
 from .options import Options
-from .rows import column_of, group_numbers, level_text, observed_rows
+from .rows import column_of, group_numbers, level_text, observed_rows, scored_rows
 
 
 class Learner(typing.Protocol):
@@ -30,6 +31,8 @@ class Sequences:
         For each row, the number of the person (or session) whose parameters apply.
     steps
         Which rows are trials to run through. By default the answered ones.
+    faults
+        For each column that has odd cells, the refusal that a model gets if it reads that column.
 
     Attributes
     ----------
@@ -46,13 +49,18 @@ class Sequences:
         model: Learner,
         units: Indices,
         steps: NDArray[np.bool_] | None = None,
+        faults: Mapping[str, str] | None = None,
     ) -> None:
+        self._faults = faults or {}
+        for column in (*model.resets, *layout_of(protocol).apart, *layout_of(protocol).observed):
+            self._require_sound(column)
         self.table, self.protocol, self.layout = table, protocol, layout_of(protocol)
         self.answer_column = protocol.answer_column
         self._arrays: dict[object, Array] = {}
         self._levels: dict[str, tuple[Indices, list[str]]] = {}
         self.observed = observed_rows(table, self.layout)
         self.answered = column_of(table, protocol.answer_column).notna().to_numpy()
+        self.scored = scored_rows(table, protocol)
         if steps is None:
             steps = self.answered | model.learns_from_misses
         sessions = ["session"] if "session" in table else []
@@ -63,6 +71,7 @@ class Sequences:
         self.options = Options(table, protocol, self._sequence)
 
     def numbers(self, column: str) -> Array:
+        self._require_sound(column)
         if column not in self._arrays:
             try:
                 numbers = column_of(self.table, column).to_numpy(float, na_value=np.nan)
@@ -75,6 +84,7 @@ class Sequences:
 
     def levels(self, column: str) -> tuple[Indices, list[str]]:
         """Each row's index among the column's levels, and those levels as text."""
+        self._require_sound(column)
         if column not in self._levels:
             codes, levels = pd.factorize(column_of(self.table, column), use_na_sentinel=False)
             self._levels[column] = codes, [level_text(level) for level in levels]
@@ -105,6 +115,10 @@ class Sequences:
     def watched(self) -> Array:
         """1 for each row that shows someone else's choice."""
         return self.observed.astype(float)
+
+    def _require_sound(self, column: str) -> None:
+        if column in self._faults:
+            raise InputError(self._faults[column])
 
     def _arrange(self, steps: Indices) -> None:
         if not len(steps):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..common.arrays import Array, Indices
+from ..common.arrays import Array, Indices, Precision
 from .sequences import Sequences
 
 
@@ -19,8 +19,15 @@ class Batch:
         (steps, sequences): positions in the table.
     """
 
-    def __init__(self, data: Sequences, rows: Indices, points: int = 1, recording: bool = False) -> None:
-        self.data, self.rows, self.recording = data, rows, recording
+    def __init__(
+        self,
+        data: Sequences,
+        rows: Indices,
+        points: int = 1,
+        recording: bool = False,
+        precision: Precision = np.float64,
+    ) -> None:
+        self.data, self.rows, self.recording, self.precision = data, rows, recording, precision
         self.shape = (points, rows.shape[1])
         self.choices = data.options.codes[data.protocol.answer_column][rows]
         self._cells = np.arange(points * rows.shape[1]).reshape(self.shape)
@@ -39,7 +46,7 @@ class Batch:
         """(steps, ..., sequences), from a method of `Sequences` with the table's rows on its last axis."""
         key = (source, *arguments)
         if key not in self._gathered:
-            gathered = source(*arguments).take(self.rows, axis=-1)
+            gathered = source(*arguments).take(self.rows, axis=-1).astype(self.precision, copy=False)
             self._gathered[key] = np.moveaxis(gathered, -2, 0)
         return self._gathered[key]
 
@@ -53,6 +60,8 @@ class Step:
         (points, sequences), the shape of each parameter.
     options
         How many options there are.
+    precision
+        The type of the parameters and columns. A state of the same type is quickest.
     protocol
         The protocol, for settings such as a stake.
     data
@@ -64,7 +73,7 @@ class Step:
     def __init__(self, batch: Batch, number: int) -> None:
         self._batch, self.data, self.number = batch, batch.data, number
         self.shape, self.recording, self.rows = batch.shape, batch.recording, batch.rows[number]
-        self.options = batch.data.options.count
+        self.options, self.precision = batch.data.options.count, batch.precision
         self.protocol: Any = batch.data.protocol
         self.recorded: dict[str, Array] = {}
 
@@ -81,7 +90,7 @@ class Step:
 
     def per_option(self, value: ArrayLike) -> Array:
         """A new array with this value for every option: a start state."""
-        return np.full((self.options, *self.shape), value, float)
+        return np.full((self.options, *self.shape), value, self.precision)
 
     @property
     def chosen(self) -> Array:
@@ -110,7 +119,8 @@ class Step:
 
     def of_chosen(self, values: Array) -> Array:
         """The chosen option's entry, from an array whose last three axes are (options, points, sequences)."""
-        return np.einsum("...oks,os->...ks", values, self.chosen[:, 0])  # type: ignore[no-any-return]
+        marked = values * self.chosen
+        return marked[..., 0, :, :] + marked[..., 1, :, :] if self.options == 2 else marked.sum(axis=-3)
 
     def record(self, **values: ArrayLike) -> None:
         """Name trial-wise values, one number a trial. They become columns of the trial-wise output."""

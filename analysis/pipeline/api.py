@@ -1,7 +1,9 @@
 """Where a paper's analyses begin."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.metadata import version
 from pathlib import Path
+from types import ModuleType
 
 import pandas as pd
 
@@ -10,11 +12,14 @@ from ...protocols.paradigm import load_paradigm
 from ...protocols.participant import check_seed
 from ...protocols.protocol import Protocol
 from ...protocols.tables import read_trials
-from ...protocols.tables.participants import ID, find_participants
+from ...protocols.tables.covariates import Covariates
+from ...protocols.tables.participants import ID
 from ...protocols.tsv import refuse_existing
+from ..fitting.findings import methods
 from ..models import find_models
 from ..models.lookup import ModelSource
 from ..models.rows import scored_rows
+from . import calibrated
 from .people import Roles, read_people
 from .report import write_findings
 from .result import Findings
@@ -35,6 +40,8 @@ def stats(
     participants: pd.DataFrame | str | Path | None = None,
     *,
     columns: str | Path | None = None,
+    effects: str | Sequence[str] | None = None,
+    as_published: bool = False,
     group: str | None = None,
     reference: str | None = None,
     traits: str | Sequence[str] | None = None,
@@ -43,16 +50,26 @@ def stats(
     parameters: pd.DataFrame | str | Path | None = None,
     exclusions: bool = True,
     include_simulated: bool = False,
+    correlated: bool = True,
+    priors: Mapping[str, str] | None = None,
+    ess: int = 1000,
+    workers: int | None = None,
     seed: int = 0,
     out: str | Path | None = None,
     progress: bool = True,
 ) -> Statistics:
-    """Run the behavioural analyses of the paper that a paradigm comes from.
+    """Test groups, conditions and traits on behaviour and inside the hierarchy, or run a paper's own
+    analyses.
 
     Parameters
     ----------
-    trials, protocol, columns, include_simulated
+    trials, protocol, columns, include_simulated, correlated, priors, ess, workers
         As for `fit`.
+    effects
+        A formula, as for `fit`. By default the group and the covariates together, and then each trait beside
+        them.
+    as_published
+        Run the paper's own pipeline instead, some of whose tests find too much. `parameters` implies it.
     participants
         A table with one row a person. By default the `participants.tsv` beside the trials, if there is one.
     group, reference
@@ -61,14 +78,14 @@ def stats(
     traits, covariates
         Columns of the participants table. By default every column of scores is a trait, except age.
     models
-        The models to compare with the paper's winner, as for `fit`. By default all of the paradigm's.
+        The models to compare, as for `fit`. By default all of the paradigm's.
     parameters
         Estimates from elsewhere, in place of a fit: `participant_id` and a column for each parameter of the
         paper's winning model. For the prosocial and self/other tasks.
     exclusions
         Whether to apply the paper's exclusion rules.
     seed
-        For resampling and Bayes factors.
+        For the draws, resampling and Bayes factors.
     out
         A folder to write the tables, figures and report into.
 
@@ -79,31 +96,66 @@ def stats(
     """
     check_seed(seed)
     if out is not None:
-        refuse_existing(*(Path(out) / name for name in ("report.html", "figures", "exclusions.tsv")))
+        refuse_existing(*(Path(out) / name for name in ("report.html", "figures", "draws", "exclusions.tsv")))
     data = read_trials(trials, protocol, columns, include_simulated)
-    paradigm = load_paradigm(data.protocol.paradigm)
+    paradigm, as_published = load_paradigm(data.protocol.paradigm), as_published or parameters is not None
     paper = paradigm.module("analyses")
-    if not hasattr(paper, "analyse"):
-        raise InputError(f"{data.protocol.name} is a lab's own paradigm, so it has no published analyses")
-    result = Statistics(data, paradigm.paper or data.protocol.name)
-
-    source = Path(participants) if isinstance(participants, str) else participants
-    if source is None and not isinstance(trials, pd.DataFrame):
-        source = find_participants(Path(trials))
-    if source is None:
+    if as_published and not hasattr(paper, "analyse"):
+        raise InputError(
+            f"{data.protocol.name} has no published analyses, so leave out --as-published and --parameters"
+        )
+    if as_published and (effects or priors):
+        raise InputError(
+            "--effects and --prior are no part of a paper's own analyses, so leave out --as-published"
+        )
+    if effects and (group or reference or traits or covariates):
+        raise InputError(
+            "--effects says which columns count, so put the group, traits and covariates into it"
+        )
+    result = Statistics(data, paradigm.paper or data.protocol.name if as_published else None)
+    known = Covariates(data.trials, trials, participants, [])
+    if known.source is None:
         result.notes.append("No participants table was found; give one with --participants.")
-    roles = Roles(group, reference, None if traits is None else _names(traits), _names(covariates))
-    people = read_people(data.trials, source, roles, participants is not None, result.notes, result.warnings)
+    roles = Roles(
+        group, reference, [] if effects else None if traits is None else _names(traits), _names(covariates)
+    )
+    # The formula's own columns are used, so the sample's notes must not call them unused.
+    people = read_people(
+        data.trials, known.source, roles, known.named, [] if effects else result.notes, result.warnings
+    )
     chosen = None if models is None else find_models(data.protocol, models)
     if parameters is not None and not hasattr(paper, "MODEL"):
         raise InputError(f"--parameters: no analysis of {result.paper} uses a model's parameters")
     given = Path(parameters) if isinstance(parameters, str) else parameters
     pipeline = Pipeline(data, people, result, chosen, given, exclusions, seed, progress)
     _exclude_first(pipeline)
-    paper.analyse(pipeline)
+    if as_published:
+        _as_published(pipeline, paper, paradigm.doi)
+    else:
+        options = {"correlated": correlated, "priors": priors, "ess": ess, "workers": workers}
+        calibrated.analyse(pipeline, paper, known, effects, (group or "group").strip().lower(), options)
     if out is not None:
         result.write(out)
     return result
+
+
+def _as_published(pipeline: Pipeline, paper: ModuleType, doi: str | None) -> None:
+    result = pipeline.result
+    result.warnings.append(
+        "These are the paper's own tests. Some find too much, so rest a new claim on `stats` without "
+        "--as-published."
+    )
+    paper.analyse(pipeline)
+    for name, table in result.tables.items():
+        if "p" in table:
+            result.findings.append(
+                f"In {name}.tsv, {(table['p'] < 0.05).sum()} of {table['p'].count()} tests have p < 0.05."
+            )
+    result.methods = (
+        f"These are the behavioural analyses of {result.paper}{f' (doi:{doi})' if doi else ''}, run in "
+        f"sociolab {version('sociolab')} "
+        f"with seed {pipeline.seed}. Each table names its method. {methods(result.fit) if result.fit else ''}"
+    )
 
 
 def _names(names: str | Sequence[str]) -> list[str]:
@@ -118,3 +170,6 @@ def _exclude_first(pipeline: Pipeline) -> None:
     pipeline.drop(pd.Series("answered no trial", answered.index[~answered]))
     trials = pipeline.data.trials
     pipeline.result.exclude(trials[trials[protocol.answer_column].isna()], EVERYTHING, "no answer")
+    if "spoiled" in trials:
+        spoiled = trials[trials["spoiled"].notna()]
+        pipeline.result.exclude(spoiled, EVERYTHING, spoiled["spoiled"].to_numpy())

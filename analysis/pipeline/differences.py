@@ -13,8 +13,8 @@ from .result import Table
 from .steps import NO_COVARIATES, NO_GROUPS, NO_TRAITS, Pipeline
 
 
-def of_sample(pipeline: Pipeline) -> None:
-    """Who took part, whether the groups are matched, and who lacks a value."""
+def describe_sample(pipeline: Pipeline) -> None:
+    """Who took part, and whether the groups are matched."""
     people, result = pipeline.people, pipeline.result
     result.section("Sample")
     columns = people.demographics.join(people.covariates)
@@ -35,6 +35,12 @@ def of_sample(pipeline: Pipeline) -> None:
         matching = result.table("sample_categories", "Categories between groups")
         for name, column in labelled.items():
             matching.add(rows.chi_square, people.group, column, measure=name)
+
+
+def of_sample(pipeline: Pipeline) -> None:
+    """The sample, and who lacks a value."""
+    describe_sample(pipeline)
+    people, result = pipeline.people, pipeline.result
     ungrouped = people.group.index[people.group.isna()]
     result.exclude(ungrouped.to_frame(name=ID), "analyses by group", "has no group")
     for name, column in people.traits.join(people.covariates).items():

@@ -9,7 +9,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ..fitting import Fit, ModelFit
+from ..fitting import Fit
+from ..fitting.point_fit import PointFit
 from ..statistics.mixed.result import wald_table
 from .steps import Pipeline
 
@@ -25,13 +26,13 @@ def contrasts(
 ) -> None:
     title = "Learning rates in the population"
     own = None if fit is None else next(one for one in fit.fits[0] if one.model.name == model)
-    if own is None or own.method != "em":
+    if not isinstance(own, PointFit) or own.method != "em":
         pipeline.result.leave_out(title, "it needs a hierarchical fit")
         return
     pipeline.result.table("population_contrasts", title, CAPTION).add(mean_contrasts, own, wanted)
 
 
-def mean_contrasts(fit: ModelFit, wanted: Mapping[str, Mapping[str, float]]) -> pd.DataFrame:
+def mean_contrasts(fit: PointFit, wanted: Mapping[str, Mapping[str, float]]) -> pd.DataFrame:
     """Test weighted sums of a hierarchical fit's group means, each given as its parameters' weights."""
     weights = np.array([[contrast.get(name, 0.0) for name in fit.model.free] for contrast in wanted.values()])
     scaled = weights * fit.prior.sd[:, 0]

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...protocols.tsv import MISSING, create, refuse_existing, write_table
+from ...protocols.tsv import MISSING, refuse_existing, write_table
+from ..fitting.draws_file import write_draws
 from ..report import Page
 from .result import Findings, Plot, Table
 
@@ -18,8 +19,12 @@ def write_findings(result: Findings, out: Path) -> None:
     refuse_existing(out / "report.html", out / "figures", *(out / f"{name}.tsv" for name in tables))
     for name, table in tables.items():
         write_table(out / f"{name}.tsv", table)
-    page = Page(f"Statistics: {result.protocol.name}" + (" (simulated data)" if result.simulated else ""))
-    page.text(" ".join([f"The behavioural analyses of {result.paper}, on these data.", *result.notes]))
+    page = Page(
+        f"Statistics: {result.protocol.name}" + (" (simulated data)" if result.simulated else ""),
+        result.findings,
+        result.methods,
+    )
+    page.text(" ".join(result.notes))
     for warning in result.warnings:
         page.warning(warning)
     _add_omissions(page, result)
@@ -27,14 +32,18 @@ def write_findings(result: Findings, out: Path) -> None:
     for part in result.parts:
         if isinstance(part, str):
             heading = part
-        elif isinstance(part, Plot) or part.cases:
+        elif not isinstance(part, Plot | Table):
+            part(page)
+        elif isinstance(part, Plot) or (part.cases and part.layout != "hidden"):
             if heading:
                 page.heading(heading)
                 heading = None
             if isinstance(part, Plot):
-                _add_plot(page, part, out / "figures", result.simulated)
+                _add_plot(page, part, result.simulated)
             else:
                 _add_table(page, part)
+    if result.fit:
+        write_draws(result.fit.posteriors(), out / "draws")
     page.write(out / "report.html")
 
 
@@ -50,14 +59,11 @@ def _add_omissions(page: Page, result: Findings) -> None:
             page.text(f"{'; '.join(rows['analysis'])}: {reason}.")
 
 
-def _add_plot(page: Page, plot: Plot, folder: Path, simulated: bool) -> None:
+def _add_plot(page: Page, plot: Plot, simulated: bool) -> None:
     figure = plot.draw()
     if simulated:
         figure.suptitle("Simulated data", x=1, ha="right", size=8, color="grey")
-    page.figure(figure, plot.caption)
-    figure.set_layout_engine("none")  # it has been laid out once, which is the slow part
-    with create(folder / f"{plot.name}.svg") as file:
-        figure.savefig(file, format="svg", metadata={"Date": None})
+    page.figure(figure, plot.caption, plot.name)
 
 
 def _add_table(page: Page, table: Table) -> None:
@@ -80,6 +86,13 @@ def _add_table(page: Page, table: Table) -> None:
 def _compact(rows: pd.DataFrame) -> pd.DataFrame:
     """Narrow enough for the page: intervals in one column, and whole numbers without decimals."""
     rows = rows.drop(columns=rows.filter(regex="^(rank_biserial|median_)").columns).dropna(axis=1, how="all")
+    if "term" in rows:
+        rows = rows.assign(
+            term=rows["term"]
+            .astype(str)
+            .str.replace(r"\[T\.(.*?)\]", r" (\1)", regex=True)
+            .str.replace(":", " × ")
+        )
     for lower, upper in (("lower", "upper"), ("r_lower", "r_upper")):
         if lower in rows:
             intervals = [

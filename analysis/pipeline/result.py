@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ...protocols.errors import InputError
+from ...protocols.paradigm import load_paradigm
 from ...protocols.tables import TrialTable
 from ...protocols.tables.cells import names_of
+from ..report import Page
+from ..report.figures import Palette
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,7 +29,8 @@ FAILURES = (InputError, np.linalg.LinAlgError)
 class Table:
     """One analysis: rows of results, each under the labels of the case that it is about.
 
-    `layout` is how the report shows it: as "one" table, "apart" for each case, or in its "file" alone.
+    `layout` is how the report shows it: as "one" table, "apart" for each case, by the name of its "file", or
+    "hidden", where another part shows it.
     """
 
     name: str
@@ -69,19 +73,24 @@ class Findings:
     Attributes
     ----------
     paper
-        Whose analyses these are.
+        Whose analyses these are, if they are run as published.
     fit
         The fit that the parameters come from; None if no model was fitted.
+    findings, methods
+        What the report opens and ends with.
     notes, warnings
         How the data were read, and what to know before trusting the numbers.
     """
 
-    def __init__(self, data: TrialTable, paper: str) -> None:
+    def __init__(self, data: TrialTable, paper: str | None) -> None:
         self.protocol, self.simulated, self.paper = data.protocol, data.simulated, paper
         self.notes = list(data.notes)
         self.warnings = ["These data are simulated."] if data.simulated else []
         self.fit: Fit | None = None
-        self.parts: list[str | Table | Plot] = []
+        self.palette = Palette(load_paradigm(data.protocol.paradigm).module("figures"))
+        self.findings: list[str] = []
+        self.methods = ""
+        self.parts: list[str | Table | Plot | Callable[[Page], object]] = []
         self._exclusions: list[pd.DataFrame] = []
         self._left_out: list[tuple[str, str]] = []
 
@@ -120,13 +129,17 @@ class Findings:
 
     def summary(self) -> str:
         """The notes, warnings, exclusions and omissions, as plain text."""
-        lines = [f"The analyses of {self.paper}: {len(self.tables)} tables.", *self.notes]
+        lines = [
+            f"{f'The analyses of {self.paper}' if self.paper else 'Calibrated analyses'}: "
+            f"{len(self.tables)} tables.",
+            *self.notes,
+        ]
         for what, source, reason in self.excluded_by_rule().to_numpy().tolist():
             lines.append(f"Excluded from {source}: {what}: {reason}.")
         for reason, rows in self.left_out.groupby("reason", sort=False):
             more = f" and {len(rows) - 1} more" if len(rows) > 1 else ""
             lines.append(f"Left out: {rows['analysis'].iloc[0]}{more}: {reason!s}.")
-        return "\n".join([*lines, *(f"Warning: {text}" for text in self.warnings)])
+        return "\n".join([*lines, *self.findings, *(f"Warning: {text}" for text in self.warnings)])
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return self.tables[name]
@@ -143,7 +156,11 @@ class Findings:
         return table
 
     def plot(self, name: str, caption: str, draw: Callable[..., "Figure"], *arguments: Any) -> None:
-        self.parts.append(Plot(name, caption, lambda: draw(*arguments)))
+        self.parts.append(Plot(name, caption, lambda: draw(self.palette, *arguments)))
+
+    def show(self, add: Callable[[Page], object]) -> None:
+        """A part of the report that another analysis draws."""
+        self.parts.append(add)
 
     def exclude(self, rows: pd.DataFrame, source: str, reason: Any) -> None:
         """Record people or trials; `reason` is one text, or one for each row."""

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from ...protocols.errors import InputError
-from .. import statistics as statistics
+from .. import statistics
 from ..statistics.mixed import MixedModel, mixed_model
 from ..statistics.mixed.result import METHOD_NAMES
 from ..statistics.samples import complete

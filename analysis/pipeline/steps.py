@@ -11,8 +11,9 @@ from ...protocols.errors import InputError
 from ...protocols.tables import TrialTable
 from ...protocols.tables.participants import ID
 from ..fitting import Fit
-from ..fitting.api import METHODS, fit_checked
-from ..models import Model, find_models
+from ..fitting.api import FEWEST_FOR_EM, fit_checked
+from ..fitting.findings import METHODS
+from ..models import Model, Parameter, Rate, find_models, layout_of
 from . import plots
 from .people import People, Roles, read_people
 from .result import FAILURES, Findings
@@ -49,22 +50,40 @@ class Pipeline:
         self.data = replace(self.data, trials=trials)
         self.people = self.people.only(pd.Index(trials[ID].unique()))
 
+    @property
+    def answers(self) -> pd.DataFrame:
+        """The trials with the answers of spoiled ones left empty, as a miss's are."""
+        trials, protocol = self.data.trials, self.data.protocol
+        if "spoiled" not in trials:
+            return trials
+        follows = [
+            column.name for column in protocol.columns if column.present != "always" and column.name in trials
+        ]
+        return trials.assign(**{name: trials[name].mask(trials["spoiled"].notna()) for name in follows})
+
     def with_group(self, table: pd.DataFrame) -> pd.DataFrame:
         """A long table with each person's group, and without those who have none."""
         group = self.people.group.reindex(table[ID]).array
         return table.assign(group=group).dropna(subset="group")
 
     def fit(self, *needed: str) -> Fit | None:
-        """A person's sessions share their parameters, so that everyone counts once in every test."""
+        """By the paper's method. A person's sessions share their parameters, so that everyone counts once."""
         if self.parameters is not None:
             self.result.leave_out("Model comparison", "the parameters were given, so no model was fitted")
             return None
         models = list(self.models or find_models(self.data.protocol))
         lacking = [name for name in needed if name not in [model.name for model in models]]
         models += find_models(self.data.protocol, lacking) if lacking else []
+        method = (
+            layout_of(self.data.protocol).method if self.data.trials[ID].nunique() >= FEWEST_FOR_EM else "ml"
+        )
         try:
             fit = fit_checked(
-                replace(self.data, notes=[]), models, sessions="together", progress=self.progress
+                replace(self.data, notes=[]),
+                models,
+                method=method,
+                sessions="together",
+                progress=self.progress,
             )
         except FAILURES as error:
             self.result.leave_out("Models and their parameters", str(error))
@@ -84,6 +103,7 @@ class Pipeline:
             return
         table = fit.comparison().dropna(axis=1, how="all")
         method = f"{METHODS[fit.method]}; random-effects Bayesian model selection"
+        self.result.findings.append(f"{title}. {fit.verdict()}")
         self.result.table(name, title, fit.verdict()).put(table.assign(method=method))
         caption = f"{title}. Higher is better on the left, and lower on the right."
         self.result.plot(name, caption, plots.comparison, table, fit.apart)
@@ -93,7 +113,7 @@ class Pipeline:
     ) -> pd.DataFrame | None:
         """One model's parameters as columns, for each person who answered at all levels of its condition."""
         if self.parameters is not None:
-            table = self._given(list(find_models(self.data.protocol, model)[0].free))
+            table = self._given(find_models(self.data.protocol, model)[0].free)
         elif fit is not None:
             table = self._fitted(fit, model)
         else:
@@ -115,9 +135,11 @@ class Pipeline:
         )
         return own.parameters.pivot_table("estimate", ID, "parameter", sort=False).rename_axis(columns=None)
 
-    def _given(self, names: list[str]) -> pd.DataFrame:
-        table = read_people(self.data.trials[[ID]], self.parameters, Roles(traits=names), True, [], []).traits
-        rates = table.filter(like="alpha")
+    def _given(self, free: dict[str, Parameter]) -> pd.DataFrame:
+        table = read_people(
+            self.data.trials[[ID]], self.parameters, Roles(traits=list(free)), True, [], []
+        ).traits
+        rates = table[[name for name, parameter in free.items() if isinstance(parameter, Rate)]]
         if (wrong := ((rates < 0) | (rates > 1)).any(axis=1)).any():
             raise InputError(f"--parameters: a learning rate of {wrong.idxmax()} is not from 0 to 1")
         lacking = table.index[table.isna().any(axis=1)]

@@ -17,19 +17,20 @@ from ...protocols.protocol import Protocol
 from ...protocols.settings import one_of
 from ...protocols.tsv import write_table
 from ..common.progress import progress_bars
-from ..fitting.api import FEWEST_FOR_EM, METHODS, Models
+from ..fitting.api import FEWEST_FOR_EM, Models
+from ..fitting.findings import METHODS
 from ..models import Model, default_model, layout_of
 from ..models.layout import Method
+from ..models.score import default_score, trial_scores
+from ..models.serialisation import Serialised
 from ..models.simulation import simulate
-from .curve import default_score, trial_scores
 from .effects import Effect
 from .folder import Folder
 from .jobs import Part
 from .plan import Analysis, Job, RecoveryPlan
 from .population import Population
 from .result import Recovery
-from .serialisation import Serialised
-from .workers import on_cluster, on_cores
+from .workers import on_cluster, on_this_computer
 
 TABLES = (
     *("parameters", "correlations", "estimates", "confusion", "family_confusion", "selections"),
@@ -61,6 +62,7 @@ def recover(
     players: int = 4_000,
     sizes: Sequence[int] = (20, 40, 80, 160, 320),
     effects: Mapping[str, float] | None = None,
+    reliability: float = 0.7,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = True,
@@ -78,7 +80,8 @@ def recover(
     subjects, repeats
         The people in a cohort, and the cohorts that each model plays.
     method
-        "em" or "ml". By default the paradigm's.
+        "bayes", "em" or "ml". By default "bayes" for an effect such as "alpha_other:drug", and otherwise the
+        paper's.
     draws
         Distributions of true values, such as `{"alpha*": "beta(1.1, 1.1)"}`. By default the typical ranges.
     focus
@@ -86,7 +89,9 @@ def recover(
     score, players
         For the curve: the column or expression that measures performance, and how many people play.
     sizes, effects
-        For power: sample sizes, and effects such as `{"trait": 0.3, "alpha_self-alpha_other": 0.5}`.
+        For power: sample sizes, and effects such as `{"trait": 0.3, "alpha_other:group:drug": 0.5}`.
+    reliability
+        For effects of a drug: the share of the variance in true values that lasts between sessions.
     workers, scheduler
         How many processes, by default one for each core; or the address of a Dask scheduler.
     """
@@ -99,6 +104,8 @@ def recover(
     _check_range("--players", players, FEWEST_PLAYERS, MAX_PEOPLE)
     for size in sizes or [0]:
         _check_range("--sizes", size, 10, MAX_COHORT)
+    if not 0 <= reliability < 1:
+        raise InputError(f"--reliability must be from 0 to under 1, got {reliability}")
     if method not in (None, *METHODS):
         raise InputError(f"method cannot be {method!r}; {one_of(method, METHODS)}")
 
@@ -113,13 +120,14 @@ def recover(
         int(subjects),
         int(repeats),
         int(seed),
-        method or layout_of(rules).method,
+        method or ("bayes" if any(":" in name for name in effects or ()) else layout_of(rules).method),
         Population.parse(draws or {}, list(found.values())),
         focus,
         score,
         int(players),
         tuple(sorted(set(map(int, sizes)))),
         tuple(Effect(name, float(size)) for name, size in (effects or EFFECTS).items()),
+        float(reliability),
     )
     jobs = _checked_jobs(plan)
     description = plan.describe()
@@ -143,7 +151,9 @@ def _run(
     left = [job for job in jobs if job not in parts]
     if not left:
         return parts
-    running = on_cores(plan, left, workers) if scheduler is None else on_cluster(plan, left, scheduler)
+    running = (
+        on_this_computer(plan, left, workers) if scheduler is None else on_cluster(plan, left, scheduler)
+    )
     with closing(running), progress_bars(show) as bars:
         bars.columns = (*bars.columns, "elapsed, about", TimeRemainingColumn(), "left")
         bars.speed_estimate_period = 3600  # a cohort can take minutes
@@ -165,7 +175,7 @@ def _write(result: Recovery, folder: Folder) -> None:
     for name in TABLES:
         if len(table := getattr(result, name)):
             folder.publish(f"{name}.tsv", partial(write_table, table=table.assign(simulated=1)))
-    folder.publish("report.html", lambda path: recovery_report(result).write(path))
+    folder.publish("report.html", lambda path: recovery_report(result).write(path, folder.path))
 
 
 def _check_range(option: str, value: int, lowest: int, highest: int) -> None:

@@ -11,21 +11,42 @@ from .population import Population
 
 LARGEST = {"trait": 0.99, "groups": 2.0}
 LARGEST_CONTRAST = 3.0
+FACTORS = ("group", "trait", "drug")  # two groups; a score with an SD of 1; two sessions of each person
 
 
 @dataclass(frozen=True)
 class Effect:
-    """`name` is "trait", "groups", or for a contrast two parameters with a hyphen between them."""
+    """`name` is "trait" or "groups"; two parameters with a hyphen between them; or a parameter and the
+    factors of a term, with colons between them.
+    """
 
     name: str
     size: float
 
     @property
     def pair(self) -> list[str]:
-        return [] if self.name in LARGEST else [name.strip() for name in self.name.split("-")]
+        return [] if self.name in LARGEST or self.factors else [name.strip() for name in self.name.split("-")]
+
+    @property
+    def parameter(self) -> str:
+        return self.name.split(":")[0].strip()
+
+    @property
+    def factors(self) -> list[str]:
+        return [name.strip().lower() for name in self.name.split(":")[1:]]
+
+    @property
+    def null(self) -> str:
+        """The purpose of the cohorts that lack it, which effects of one design share."""
+        return ":".join(["null", *self.factors])
 
     @property
     def test(self) -> str:
+        if self.factors:
+            return (
+                f"{' × '.join(self.factors)} changes {self.parameter} by {self.size:g} SDs; its 95% "
+                "interval leaves out zero"
+            )
         if self.pair:
             first, second = self.pair
             return f"{first} exceeds {second} by a paired d of {self.size:g}; Wilcoxon signed-rank test"
@@ -37,12 +58,16 @@ class Effect:
         largest = LARGEST.get(self.name, LARGEST_CONTRAST)
         if len(self.pair) not in (0, 2) or len(set(self.pair)) == 1:
             raise InputError(
-                f"--effect must be trait, groups, or two parameters such as alpha_self-alpha_other; "
+                f"--effect must be trait, groups, or such as alpha_self-alpha_other or alpha_other:drug; "
                 f"got {self.name!r}"
+            )
+        if self.factors and (set(self.factors) - set(FACTORS) or len(set(self.factors)) < len(self.factors)):
+            raise InputError(
+                f"--effect {self.name}: after the parameter, name any of {', '.join(FACTORS)}, each once"
             )
         if not 0 < self.size <= largest:
             raise InputError(f"--effect {self.name} must be above 0 and at most {largest:g}, got {self.size}")
-        for name in self.pair:
+        for name in [self.parameter] if self.factors else self.pair:
             if name not in model.free:
                 raise InputError(f"--effect: {model.name} has no {name!r}; {one_of(name, model.free)}")
         scores = np.array([-1.0, 0.0, 1.0])

@@ -18,7 +18,7 @@ MOST_DIFFERENCES = 3
 class Folder:
     def __init__(self, path: Path, description: dict[str, Any], results: Sequence[str]) -> None:
         """Claim a folder for this study, or check that it is this study's."""
-        self._path, self._parts = path, path / "parts"
+        self.path, self._parts = path, path / "parts"
         marker, text = path / "study.json", json.dumps(description, indent=1)
         if not marker.exists():
             refuse_existing(*(path / name for name in results), *self._parts.glob("*.json"))
@@ -40,8 +40,8 @@ class Folder:
 
     def publish(self, name: str, write: Callable[[Path], object]) -> None:
         """Write a file, unless an earlier run has."""
-        if not (self._path / name).exists():
-            self._place(self._path / name, write)
+        if not (self.path / name).exists():
+            self._place(self.path / name, write)
 
     def _place(self, path: Path, write: Callable[[Path], object]) -> None:
         self._parts.mkdir(parents=True, exist_ok=True)

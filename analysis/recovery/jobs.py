@@ -15,10 +15,11 @@ from ...protocols.tables import TrialTable
 from ..common.arrays import Array
 from ..fitting import Fit
 from ..fitting.api import fit_checked
+from ..models.serialisation import Serialised
 from ..models.simulation import GROUP, ScheduleTable, play
 from .curve import scores_by_value, swept_values
+from .designed import ESS, tested_cohort
 from .plan import Job, RecoveryPlan
-from .serialisation import Serialised
 
 # Each table as its columns, in a form that JSON holds exactly.
 Part = dict[str, dict[str, list[Any]]]
@@ -37,11 +38,22 @@ def run_job(plan: RecoveryPlan, job: Job) -> Part:
 def _tables(plan: RecoveryPlan, job: Job) -> dict[str, pd.DataFrame]:
     protocol, models = plan.serialised.unpack()
     model = models[job.model]
+    if ":" in job.purpose:
+        start = time.thread_time()
+        tests = tested_cohort(
+            plan, job, lambda session, truth: _play(plan, job, _people(plan, job, session), truth)
+        )
+        fitted = {
+            "fitted_model": job.model,
+            "converged": tests.pop("converged").all(),
+            "cpu_seconds": time.thread_time() - start,
+        }
+        return {"tests": tests, "fits": pd.DataFrame([fitted])}
     scores = dict(zip(model.free, _normal_scores(plan, job), strict=True))
     truth = {name: plan.population.values(name, model.free[name], own) for name, own in scores.items()}
     if job.purpose == "curve":
         truth |= swept_values(model, job.people, plan.random(*job, "sweep"))
-    people = cohort(job.people, int(plan.random(*job, "choices").integers(MAX_SEED)))
+    people = _people(plan, job)
     trials = _play(plan, job, people, truth)
     if job.purpose == "curve":
         return {"scores": scores_by_value(trials, protocol, model, truth, str(plan.score))}
@@ -51,7 +63,7 @@ def _tables(plan: RecoveryPlan, job: Job) -> dict[str, pd.DataFrame]:
     fits, seconds = {}, []
     for name in models if compares else [job.model]:
         start = time.thread_time()
-        fits[name] = fit_checked(data, models[name], method=plan.method)
+        fits[name] = fit_checked(data, models[name], method=plan.method, ess=ESS, workers=1)
         seconds.append(time.thread_time() - start)
 
     estimates = fits[job.model].parameters.drop(columns=["model", "simulated"])
@@ -72,6 +84,10 @@ def _tables(plan: RecoveryPlan, job: Job) -> dict[str, pd.DataFrame]:
         together = Fit(data, [[fit for (fit,) in level] for level in cohorts], [])
         tables |= {"selections": together.selection(), "families": together.families()}
     return tables
+
+
+def _people(plan: RecoveryPlan, job: Job, *session: int) -> list[Participant]:
+    return cohort(job.people, int(plan.random(*job, "choices", *session).integers(MAX_SEED)))
 
 
 def _normal_scores(plan: RecoveryPlan, job: Job) -> Array:

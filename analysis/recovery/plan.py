@@ -10,10 +10,10 @@ import numpy as np
 
 from ..models import Model
 from ..models.layout import Method
+from ..models.serialisation import Serialised
 from ..models.simulation import GROUP, simulate
 from .effects import Effect
 from .population import Population
-from .serialisation import Serialised
 
 Analysis = Literal["parameters", "models", "curve", "power"]
 # A contrast is tested once in each cohort, where a trait can be drawn again and again.
@@ -27,7 +27,7 @@ class Job(NamedTuple):
     Attributes
     ----------
     purpose
-        "recovery", "curve", "power" (for traits and groups), "null" (for contrasts), or a contrast's name.
+        "recovery", "curve", "power" (for traits and groups), or another effect's name or its null.
     model
         The model that plays.
     """
@@ -54,6 +54,7 @@ class RecoveryPlan:
     players: int
     sizes: tuple[int, ...]
     effects: tuple[Effect, ...]
+    reliability: float
     version: str = field(default_factory=lambda: version("sociolab"))
 
     @property
@@ -69,12 +70,13 @@ class RecoveryPlan:
             for repeat, first in enumerate(range(0, self.players, GROUP), start=1):
                 yield Job("curve", self.focus, min(GROUP, self.players - first), repeat)
         if "power" in self.analyses:
-            contrasts = [effect.name for effect in self.effects if effect.pair]
+            contrasts = [effect.name for effect in self.effects if effect.pair or effect.factors]
             cohorts = max(CONTRAST_REPEATS * self.repeats, FEWEST_NULLS) if contrasts else self.repeats
+            nulls = list(dict.fromkeys(effect.null for effect in self.effects if effect.name in contrasts))
             for size in sorted(self.sizes, reverse=True):
                 for repeat in range(1, cohorts + 1):
                     between = repeat <= self.repeats and len(contrasts) < len(self.effects)
-                    purposes = [*["power"] * between, *contrasts, *["null"] * bool(contrasts)]
+                    purposes = [*["power"] * between, *contrasts, *nulls]
                     yield from (Job(purpose, self.focus, size, repeat) for purpose in purposes)
 
     def random(self, *purpose: object) -> np.random.Generator:
@@ -87,6 +89,7 @@ class RecoveryPlan:
         return {
             **{name: getattr(self, name) for name in plain},
             "sizes": self.sizes,
+            "reliability": self.reliability,
             "effects": {effect.name: effect.size for effect in self.effects},
             "draws": list(map(str, self.population.draws)),
             "models": {name: self._fingerprint(model) for name, model in self.models.items()},

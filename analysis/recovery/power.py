@@ -15,14 +15,16 @@ LEVEL, WANTED = 0.05, 0.8
 TRAITS = 400  # drawn for each cohort
 
 
-def power_table(plan: RecoveryPlan, estimates: pd.DataFrame, apart: Sequence[str]) -> pd.DataFrame:
+def power_table(
+    plan: RecoveryPlan, estimates: pd.DataFrame, tests: pd.DataFrame, apart: Sequence[str]
+) -> pd.DataFrame:
     rows = []
     keys = [*apart, "people"]
     for effect in plan.effects:
-        for level, own in estimates.groupby(keys):
+        for level, own in (tests if effect.factors else estimates).groupby(keys):
             labels = {"model": plan.focus, "effect": effect.name, "size": effect.size}
             labels |= dict(zip(keys, level, strict=True))
-            measure = _within_people if effect.pair else _between_people
+            measure = _designed if effect.factors else _within_people if effect.pair else _between_people
             rows += [labels | row for row in measure(plan, effect, own)]
     table = pd.DataFrame(rows)
     table.insert(3, "parameter", table.pop("parameter"))
@@ -103,6 +105,16 @@ def _within_people(plan: RecoveryPlan, effect: Effect, estimates: pd.DataFrame) 
     exact = strength(effect.name, "true")[0]
     rates = [float((own < LEVEL).mean()) for own in (exact, p, null)]
     return [_row(effect.name, float(calibrated(order, null_order)), float(error), *rates)]
+
+
+def _designed(plan: RecoveryPlan, effect: Effect, tests: pd.DataFrame) -> list[dict[str, object]]:
+    """The effect counts as found if its interval lies wholly on the true side of zero."""
+    own, null = (
+        tests[(tests["purpose"] == purpose) & (tests["parameter"] == effect.parameter)]
+        for purpose in (effect.name, effect.null)
+    )
+    found, false = own["lower"] > 0, (null["lower"] * null["upper"] > 0).mean()
+    return [_row(effect.parameter, found.mean(), found.sem(), own["exact"].mean(), found.mean(), false)]
 
 
 def _row(parameter: str, *figures: object) -> dict[str, object]:

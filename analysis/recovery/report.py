@@ -16,9 +16,7 @@ MOST_POINTS = 1_500
 
 
 def recovery_report(result: Recovery) -> Page:
-    page = Page(f"Recovery study: {result.protocol.name}")
-    for note in result.notes:
-        page.text(note)
+    page = Page(f"Recovery study: {result.protocol.name}", _findings(result), " ".join(result.notes))
     if len(result.fits):
         page.text(f"{result.fits['converged'].sum():,} of {len(result.fits):,} fits converged for everyone.")
     for warning in result.warnings:
@@ -27,6 +25,27 @@ def recovery_report(result: Recovery) -> Page:
     for analysis in result.plan.analyses:
         sections[analysis](page, result)
     return page
+
+
+def _findings(result: Recovery) -> list[str]:
+    found, focus = [], result.plan.focus
+    if len(result.parameters):
+        own = result.parameters.loc[result.parameters["model"] == focus, "r"]
+        found.append(
+            f"The estimates of {focus} correlate with the truth at {own.min():.2f} to {own.max():.2f}."
+        )
+    if len(result.confusion):
+        right = result.confusion[result.confusion["true_model"] == result.confusion["fitted_model"]]
+        found.append(f"The true model won {right['wins'].sum()} of {right['cohorts'].sum()} cohorts.")
+    found += [
+        f"Performance peaks where {row.parameter} is {row.optimum:.2g}." for row in result.optima.itertuples()
+    ]
+    for row in result.readable_sample_sizes().to_dict("records") if len(result.power) else []:
+        found.append(
+            f"For {WANTED:.0%} power, {row['effect']} = {row['size']:g} in {row['parameter']} needs "
+            f"{row['people']} people."
+        )
+    return found
 
 
 def matrix_figure(table: pd.DataFrame, kind: str, panels: dict[str, str]) -> Figure:

@@ -55,7 +55,9 @@ class Recovery:
         if "curve" in plan.analyses:
             self.curve, self.optima = curves(self._stack("scores"), self.models[plan.focus])
         if "power" in plan.analyses:
-            self.power = power_table(plan, self._stack("estimates", recovery=False), self.apart)
+            self.power = power_table(
+                plan, self._stack("estimates", recovery=False), self._stack("tests"), self.apart
+            )
             self.sample_sizes = sample_sizes(self.power, self.apart)
         del self._parts
 
@@ -92,7 +94,9 @@ class Recovery:
             rates = self.power.groupby("effect", sort=False)["false_positives"].mean()
             found += [
                 f"With no true effect, the test of {name} still gives p < {LEVEL} in {rate:.0%} of cohorts, "
-                "so its p cannot be taken at face value. Its power is given at a corrected threshold."
+                "so its p cannot be taken at face value."
+                + " Its power is given at a corrected threshold."
+                * (":" not in str(name))
                 for name, rate in rates[rates > 2 * LEVEL].items()
             ]
         return found

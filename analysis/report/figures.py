@@ -1,5 +1,6 @@
 """The reports' style, and the pieces that several figures share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -49,9 +50,14 @@ def draw_people(panel: Axes, place: int, values: "pd.Series[float]", colour: str
 def draw_comparison(left: Axes, right: Axes, models: pd.DataFrame, best: "pd.Series[bool]") -> None:
     """Bars for one cohort's rows of `Fit.comparison`."""
     criterion = "bic" if "bic" in models else "bic_int"
+    models, best = models[models["pxp"].notna()], best[models["pxp"].notna()]
     names, colours = models["model"].map(plain), np.where(best, COLOURS[0], GREY)
     left.barh(names, models["pxp"], color=colours)
     left.set(xlim=(0, 1), ylim=(len(models) - 0.4, -0.6), xlabel="Protected exceedance probability")
+    if "gap" in models:
+        right.barh(names, models["gap"], xerr=models["gap_se"], color=colours)
+        right.set(xlabel="Log evidence behind the highest (± standard error)")
+        return
     right.barh(names, models[criterion] - models[criterion].min(), color=colours)
     right.set(xlabel=f"Excess over the lowest {CRITERIA[criterion]}")
 
@@ -64,3 +70,28 @@ def panel_grid(
     across = max(1, -(-count // down))
     width = 9.0 if panel[0] is None else max(4.0, panel[0] * across)
     return new_figure(down, across, (width, panel[1] * down), count, **sharing)
+
+
+class Palette:
+    """A level keeps its colour and its wording throughout a report, and a paradigm's conditions in all of
+    its.
+
+    Parameters
+    ----------
+    figures
+        A paradigm's module of figures, which may set `CONDITION_COLOURS` and `WORDING`.
+    """
+
+    def __init__(self, figures: object = None) -> None:
+        self._colours: dict[Any, str] = dict(getattr(figures, "CONDITION_COLOURS", {}))
+        self._wording: dict[str, str] = getattr(figures, "WORDING", {})
+
+    def colours(self, levels: Sequence[Any]) -> dict[Any, str]:
+        for level in (level for level in levels if level not in self._colours):
+            beside, used = [self._colours.get(other) for other in levels], list(self._colours.values())
+            self._colours[level] = min(COLOURS, key=lambda colour: (beside.count(colour), used.count(colour)))
+        return {level: self._colours[level] for level in levels}
+
+    def label(self, name: object) -> str:
+        text = " ".join(self._wording.get(word, word) for word in str(name).split("_"))
+        return plain(text[:1].upper() + text[1:])

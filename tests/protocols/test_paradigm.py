@@ -44,7 +44,8 @@ def test_a_fifth_built_in_needs_only_new_files(tmp_path):
         "run reversal --subject 01 --autopilot --no-window --out one",
         "simulate reversal --subjects 6 --out data",
         "fit data --out fit",
-        "stats data --out stats",
+        "stats data --as-published --out stats",
+        "stats data --out calibrated",
     ):
         subprocess.run(
             [sys.executable, "-c", "from sociolab.cli import main; main()", *command.split()],
@@ -54,6 +55,7 @@ def test_a_fifth_built_in_needs_only_new_files(tmp_path):
         )
     trials = pd.read_csv(tmp_path / "fit/trials.tsv", sep="\t")
     assert len(trials) == 6 * 80 and len(list((tmp_path / "one").rglob("*_events.tsv"))) == 1
+    assert (tmp_path / "calibrated/effects.tsv").exists()
     wins = pd.read_csv(tmp_path / "stats/wins.tsv", sep="\t")
     assert wins["share"][0] == pytest.approx(trials["outcome"].mean())
 

@@ -17,6 +17,7 @@ from .measures import RANKS, indices_of, offers_of, ratios_of
 
 AGENT_COLOURS = dict(zip(map(str, AGENTS), (COLOURS[5], COLOURS[3]), strict=True))
 WATCHED = COLOURS[6]
+CONDITION_COLOURS = AGENT_COLOURS | {"agent": WATCHED}
 STRETCHES = 10
 NEUTRAL_RATING = 4
 

@@ -40,7 +40,7 @@ class InverseRL(Model):
     batch = 2048
 
     def start(self, p: Values, trial: Step) -> Array:
-        return np.full((len(WORTHS), trial.options, *trial.shape), 1 / len(WORTHS))
+        return np.full((len(WORTHS), trial.options, *trial.shape), 1 / len(WORTHS), trial.precision)
 
     def choose(self, beliefs: Array, p: Values, trial: Step) -> Array:
         odds: Array = (beliefs[0] - beliefs[2]) * (p.beta * _taste(trial))

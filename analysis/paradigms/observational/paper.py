@@ -1,5 +1,6 @@
 """Collette et al. (2017): learning from the choices of an agent of similar or opposite taste."""
 
+from dataclasses import replace
 from itertools import product
 
 import pandas as pd
@@ -22,7 +23,9 @@ def analyse(pipeline: Pipeline) -> None:
     differences.of_sample(pipeline)
     _preference_learning(pipeline)
     try:
-        offers = offers_of(pipeline.data).drop(columns="session", errors="ignore")
+        offers = offers_of(replace(pipeline.data, trials=pipeline.answers)).drop(
+            columns="session", errors="ignore"
+        )
     except InputError as error:
         pipeline.result.leave_out("Choice ratios and all that follows from them", str(error))
         _models(pipeline)
@@ -36,6 +39,23 @@ def analyse(pipeline: Pipeline) -> None:
     differences.of_measures(
         pipeline, _by_agent(indices, "si_index").add_prefix("si_"), "Social-information index"
     )
+
+
+def measures(pipeline: Pipeline) -> dict[str, "pd.Series[float]"]:
+    """For each of the participant's own trials, whether they chose their own better machine."""
+    trials = pipeline.answers
+    own = (
+        offers_of(replace(pipeline.data, trials=trials))
+        .query("actor == 'self'")
+        .sort_values("machine", kind="stable")
+    )
+    better = (
+        own.loc[~own.index.duplicated(), "chosen"]
+        .astype(float)
+        .reindex(range(len(trials)))
+        .set_axis(trials.index)
+    )
+    return {f"chose_better_{agent}": better.where(trials["agent"] == agent) for agent in AGENTS}
 
 
 def _by_agent(table: pd.DataFrame, column: str) -> pd.DataFrame:

@@ -5,7 +5,8 @@ from ...fitting.result import FitResult
 from ...report.figures import COLOURS, new_figure
 from ...report.page import Page
 
-RECIPIENTS = {"self": "Self", "other": "Other", "noone": "No one"}
+CONDITION_COLOURS = dict(zip(("self", "other", "noone"), COLOURS, strict=False))
+WORDING = {"noone": "no one"}
 
 
 def add_behaviour(page: Page, fit: FitResult) -> None:
@@ -13,9 +14,9 @@ def add_behaviour(page: Page, fit: FitResult) -> None:
     if trials is None or trials["recipient"].nunique() == 1:
         shared.add_behaviour(page, fit)
         return
-    figure, panels = new_figure(1, len(RECIPIENTS), sharey=True)
-    for panel, (recipient, title), colour in zip(panels, RECIPIENTS.items(), COLOURS, strict=False):
+    figure, panels = new_figure(1, len(CONDITION_COLOURS), sharey=True)
+    for panel, (recipient, colour) in zip(panels, CONDITION_COLOURS.items(), strict=True):
         shared.draw_learning_curve(panel, trials[trials["recipient"] == recipient], colour)
-        panel.set(title=title)
+        panel.set(title=WORDING.get(recipient, recipient).capitalize())
     panels[0].set(ylabel="Chose the better symbol")
     page.figure(figure, f"Learning curves. {shared.CURVES.format(model=fit.best)}")

@@ -8,7 +8,7 @@ from ....protocols.tables.participants import ID
 from ...pipeline import differences, plots, population, rows
 from ...pipeline.people import People
 from ...pipeline.steps import Pipeline
-from . import paper_traits as paper_traits
+from . import paper_traits
 
 MODEL = "3a1b"
 RECIPIENTS = ["self", "other", "noone"]
@@ -46,9 +46,16 @@ def analyse(pipeline: Pipeline) -> None:
     )
 
 
+def measures(pipeline: Pipeline) -> dict[str, "pd.Series[float]"]:
+    """For each trial, by recipient: whether the better symbol was chosen."""
+    if (trials := _scored(pipeline)) is None:
+        return {}
+    return {f"accuracy_{name}": trials["correct"].where(trials["recipient"] == name) for name in RECIPIENTS}
+
+
 def _scored(pipeline: Pipeline) -> pd.DataFrame | None:
     """The answered trials, if they say which symbol was the better."""
-    trials = pipeline.data.trials
+    trials = pipeline.answers
     if "correct" not in trials and set(trials["choice"].dropna()) <= {"high", "low"}:
         trials = trials.assign(correct=trials["choice"].map({"high": 1.0, "low": 0.0}))
     if "correct" not in trials or trials["correct"].isna().all():

@@ -14,7 +14,8 @@ from ...report.page import Page
 from .measures import choice_shares, kinds_of
 
 KIND_COLOURS = dict(zip(FAVOURED, (COLOURS[2], COLOURS[1], COLOURS[0], COLOURS[6]), strict=True))
-TARGET_COLOURS = {"self": COLOURS[4], "other": COLOURS[0]}
+TARGET_COLOURS = {"self": COLOURS[4], "other": COLOURS[5]}
+CONDITION_COLOURS = KIND_COLOURS | TARGET_COLOURS
 VALENCES = {"pos": "Better than expected", "neg": "Worse than expected"}
 OUTCOME_BINS = 10
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models import Array, Model, Parameter, Positive, Rate, Split, Step, Values
+from ...models import Array, Layout, Model, Parameter, Positive, Rate, Split, Step, Values
 
 ALPHA = Rate(typical=(0.03, 0.97), meaning="Learning rate: the share of a prediction error that is learned")
 ALPHA_POS = replace(ALPHA, meaning="Learning rate for outcomes as good as expected or better")
@@ -15,6 +15,13 @@ SENSITIVITY = replace(BETA, meaning="Weight of an outcome in the choice")
 RELATIVE_SENSITIVITY = Positive(
     typical=(0.25, 4.0), meaning="Weight of the other's outcome against one's own"
 )
+RATES = ["alpha_self_pos", "alpha_self_neg", "alpha_other_pos", "alpha_other_neg"]
+CONTRASTS = {
+    "self - other": dict(zip(RATES, (0.5, 0.5, -0.5, -0.5), strict=True)),
+    "pos - neg": dict(zip(RATES, (0.5, -0.5, 0.5, -0.5), strict=True)),
+    "interaction": dict(zip(RATES, (1.0, -1.0, -1.0, 1.0), strict=True)),
+}
+LAYOUT = Layout(contrasts=CONTRASTS)
 
 
 class State(NamedTuple):
@@ -32,7 +39,7 @@ class SelfOtherDeltaRule(Model):
 
     def start(self, p: Values, trial: Step) -> State:
         shape = (2 if self.family == "2Q" else 1, trial.options, *trial.shape)
-        return State(np.zeros(shape), np.zeros(shape if trial.recording else 0))
+        return State(np.zeros(shape, trial.precision), np.zeros(shape if trial.recording else 0))
 
     def choose(self, state: State, p: Values, trial: Step) -> Array:
         odds: Array = state.scaled[0] + state.scaled[1] if self.family == "2Q" else state.scaled[0]
@@ -44,9 +51,11 @@ class SelfOtherDeltaRule(Model):
             cells = cells + (state.scaled[0].size * trial.equals("target", "other")).astype(np.intp)
         value = state.scaled.take(cells)
         error = self._felt_outcome(p, trial) * beta - value
-        value += error * (
-            p.alpha if "alpha" in self.parameters else np.where(error < 0, p.alpha_neg, p.alpha_pos)
-        )
+        if "alpha" in self.parameters:
+            value += error * p.alpha
+        else:  # twice as quick as np.where
+            worse = error * (error < 0)
+            value += worse * p.alpha_neg + (error - worse) * p.alpha_pos
         state.scaled.reshape(-1)[cells] = value
         if trial.recording:
             _record(trial, trial.of_chosen(state.recorded), error / beta, value / beta)

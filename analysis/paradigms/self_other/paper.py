@@ -1,5 +1,6 @@
 """Rhoads et al. (2025): learning when each choice affects both oneself and another person."""
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
@@ -14,17 +15,11 @@ from ...pipeline import differences, plots, population, rows
 from ...pipeline.result import Table
 from ...pipeline.steps import Pipeline, subset
 from ...report.figures import stretch_middles
-from .measures import choice_shares
-from .models import SENSITIVITY_MODELS
+from .measures import choice_shares, kinds_of
+from .models import LAYOUT, RATES, SENSITIVITY_MODELS
 
 MODEL = "1q-4a1b"
 TARGETS, VALENCES = ["other", "self"], ["neg", "pos"]  # the first is the reference
-RATES = ["alpha_self_pos", "alpha_self_neg", "alpha_other_pos", "alpha_other_neg"]
-CONTRASTS = {
-    "self - other": dict(zip(RATES, (0.5, 0.5, -0.5, -0.5), strict=True)),
-    "pos - neg": dict(zip(RATES, (0.5, -0.5, 0.5, -0.5), strict=True)),
-    "interaction": dict(zip(RATES, (1.0, -1.0, -1.0, 1.0), strict=True)),
-}
 CENTRED = "Traits and covariates are centred, and keep their units."
 
 
@@ -43,7 +38,7 @@ def analyse(pipeline: Pipeline) -> None:
     if (estimates := pipeline.estimates(fit, MODEL, "target", TARGETS)) is None:
         return
     pipeline.result.section("Learning rates")
-    population.contrasts(pipeline, fit, MODEL, CONTRASTS)
+    population.contrasts(pipeline, fit, MODEL, LAYOUT.contrasts)
     _learning_rates(pipeline, estimates)
     table = pipeline.result.table("parameters_and_behaviour", "Parameters against points and choices")
     for parameter, measure in product(estimates.columns, behaviour.columns):
@@ -58,9 +53,26 @@ def analyse(pipeline: Pipeline) -> None:
     )
 
 
+def measures(pipeline: Pipeline) -> dict[str, "pd.Series[float]"]:
+    """For each trial, the outcome that was shown for each target, and which kind of option was chosen."""
+    trials = pipeline.answers
+    found = {f"outcome_{name}": trials["outcome"].where(trials["target"] == name) for name in TARGETS[::-1]}
+    with suppress(InputError):
+        labels = kinds_of(trials["choice"])
+        found |= {
+            f"chose_{kind}": (trials["choice"] == label).astype(float).where(trials["choice"].notna())
+            for kind, label in labels.items()
+        }
+    return found
+
+
+def exclude(pipeline: Pipeline) -> None:
+    _shares(pipeline)
+
+
 def _shares(pipeline: Pipeline) -> pd.DataFrame | None:
     """How often each person who stays chose each option, over all their sessions."""
-    pooled = replace(pipeline.data, trials=pipeline.data.trials.drop(columns="session", errors="ignore"))
+    pooled = replace(pipeline.data, trials=pipeline.answers.drop(columns="session", errors="ignore"))
     try:
         shares = choice_shares(pooled)
     except InputError as error:
@@ -75,7 +87,7 @@ def _shares(pipeline: Pipeline) -> pd.DataFrame | None:
 
 def _points(pipeline: Pipeline) -> pd.DataFrame:
     """The mean outcome of a choice for each target. Hidden outcomes count, where the table has them."""
-    trials = pipeline.data.trials.dropna(subset="choice")
+    trials = pipeline.answers.dropna(subset="choice")
     hidden = trials.get("hidden_outcome", np.nan)
     points = {
         f"points_{name}": trials["outcome"].where(trials["target"] == name, hidden) for name in TARGETS[::-1]
@@ -100,7 +112,7 @@ def _choices(pipeline: Pipeline, shares: pd.DataFrame) -> None:
 
 def _outcomes(pipeline: Pipeline) -> None:
     pipeline.result.section("Outcomes")
-    trials = pipeline.data.trials.dropna(subset="choice")
+    trials = pipeline.answers.dropna(subset="choice")
     trials = trials.assign(target=pd.Categorical(trials["target"], TARGETS))
     width = max(1, trials["trial"].max() // 10)
     binned = pipeline.with_group(trials.assign(trial=stretch_middles(trials["trial"], width)))

@@ -15,6 +15,7 @@ from .measures import SLOWEST_RESPONSE, binned_offers
 
 PARTNERS = {"human": COLOURS[3], "computer": COLOURS[0]}
 ANSWERS = {"reject": COLOURS[1], "accept": COLOURS[2]}
+CONDITION_COLOURS = PARTNERS | ANSWERS
 
 
 def add_behaviour(page: Page, fit: FitResult) -> None:

@@ -24,6 +24,8 @@ def code_trials(trials: pd.DataFrame) -> pd.DataFrame:
     if "session" in trials:
         dataset = dataset + " ses-" + trials["session"].astype(str).str.removeprefix("ses-")
     kept = trials["accept"].notna()
+    if "spoiled" in trials:
+        kept &= trials["spoiled"].isna()
     if "response_time" in trials:
         kept &= ~(trials["response_time"] > SLOWEST_RESPONSE)
     blocks = [dataset, trials["block"]]

@@ -26,7 +26,9 @@ def share_and_stake(trial: Step) -> tuple[Array, Array]:
 
 def _stake_of(trial: Step) -> Array:
     """The table's `stake`, or the protocol's where it has no such column."""
-    stake = trial["stake"] if "stake" in trial else np.full(trial.shape[1], trial.protocol.stake)
+    stake = (
+        trial["stake"] if "stake" in trial else np.full(trial.shape[1], trial.protocol.stake, trial.precision)
+    )
     if (impossible := (trial["offer"] > stake) | (stake <= 0)).any():
         row = impossible.argmax()
         raise InputError(
@@ -57,7 +59,7 @@ class Responder(Model):
         return history.norm
 
     def start(self, p: Values, trial: Step) -> History:
-        return History(np.full(trial.shape, EQUAL_SPLIT), np.nan, 0)
+        return History(np.full(trial.shape, EQUAL_SPLIT, trial.precision), np.nan, 0)
 
     def choose(self, history: History, p: Values, trial: Step) -> tuple[float, Array]:
         utility = self.utility(history, p, trial)

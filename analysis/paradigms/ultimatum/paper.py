@@ -53,8 +53,24 @@ def analyse(pipeline: Pipeline) -> None:
     differences.of_measures(pipeline, accepted.add_prefix("accept_").dropna(axis=1, how="all"), "Acceptance")
 
 
+def measures(pipeline: Pipeline) -> dict[str, "pd.Series[float]"]:
+    """For each trial, by partner: whether the offer was accepted, the response time and the mood."""
+    trials = pipeline.answers
+    slow = (trials.get("response_time", np.nan) > SLOWEST_RESPONSE) & pipeline.paper_exclusions
+    trials = trials.assign(excluded=slow)
+    pipeline.result.exclude(
+        trials[trials["excluded"]], "measures of behaviour", f"the answer took over {SLOWEST_RESPONSE:g} s"
+    )
+    return {
+        f"{name}_{partner}": trials[name].where((trials["partner"] == partner) & ~trials["excluded"])
+        for name in ("accept", "response_time", "mood")
+        if name in trials
+        for partner in ("human", "computer")
+    }
+
+
 def _coded(pipeline: Pipeline) -> pd.DataFrame:
-    trials = pipeline.data.trials
+    trials = pipeline.answers
     coded = code_trials(
         trials if pipeline.paper_exclusions else trials.drop(columns="response_time", errors="ignore")
     )
@@ -114,6 +130,17 @@ def _model(pipeline: Pipeline, coded: pd.DataFrame, name: str) -> None:
 
     def fitted(formula: str, method: str | None) -> pd.DataFrame:
         fit = mixed_model(formula, _rows(coded, name), family, method)
+        if not fit.converged:
+            label = (
+                "default"
+                if method is None
+                else "paper"
+                if formula == by_dataset(response, terms)
+                else "intercepts"
+            )
+            pipeline.result.warnings.append(
+                f"{name}: the fit `{label}` did not converge, so do not report it."
+            )
         return rows.coefficients_of(fit).assign(aic=fit.aic)
 
     table = pipeline.result.table(

@@ -39,7 +39,7 @@ class Terms:
                 name = formula.columns[alias]
                 raise InputError(f"column {name!r} holds {unknown.iloc[0]}, a level that was not fitted")
             rows[alias] = pd.Categorical(rows[alias], self.levels[alias])
-        return _evaluate(self.spec, rows, formula).values
+        return evaluate(self.spec, rows, formula).values
 
 
 @dataclass(frozen=True)
@@ -81,11 +81,11 @@ def build_design(text: str, data: pd.DataFrame) -> Design:
             rows[alias] = _as_levels(rows[alias], formula.columns[alias], declared)
         elif declared:
             _check_level_count(rows[alias], formula.columns[alias])
-    response = _evaluate(f"0 + I({formula.response})", rows, formula)
+    response = evaluate(f"0 + I({formula.response})", rows, formula)
     if len(response.names) != 1 or response.names[0].endswith("]") or not response.values.size:
         name = formula.label(formula.response)
         raise InputError(f"the response {name!r} must be numbers; to model a label, write {name} == 'label'")
-    fixed = _evaluate(formula.fixed, rows, formula)
+    fixed = evaluate(formula.fixed, rows, formula)
     if not fixed.names:
         raise InputError("the model needs at least one fixed effect")
     if len(rows) <= len(fixed.names):
@@ -100,7 +100,7 @@ def build_random_design(design: Design) -> RandomDesign:
     formula = design.formula
     if not formula.random:
         raise InputError("the formula has no random effects; add a term such as '(1 | participant_id)'")
-    terms = [_evaluate(term.effects, design.rows, formula) for term in formula.random]
+    terms = [evaluate(term.effects, design.rows, formula) for term in formula.random]
     names = [name for term in terms for name in term.names]
     if not 0 < len(names) <= MAX_RANDOM_EFFECTS:
         raise InputError(f"a model takes 1 to {MAX_RANDOM_EFFECTS} random effects, not {len(names)}")
@@ -153,7 +153,7 @@ def _check_level_count(column: pd.Series, name: str) -> None:
         raise InputError(f"a term needs 2 to {MAX_LEVELS} levels, and column {name!r} has {column.nunique()}")
 
 
-def _evaluate(terms: Any, rows: pd.DataFrame, formula: Formula) -> Terms:
+def evaluate(terms: Any, rows: pd.DataFrame, formula: Formula) -> Terms:
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("error", DataMismatchWarning)  # an unknown level would pass as the first

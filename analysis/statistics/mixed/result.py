@@ -165,7 +165,8 @@ class MixedModel:
 
     def _test(self, names: Sequence[str], weights: Array) -> pd.DataFrame:
         estimate, contrasts = self._estimate, weights @ self._fixed_units
-        se = np.sqrt((contrasts @ estimate.covariance * contrasts).sum(axis=1))
+        variances = (contrasts @ estimate.covariance * contrasts).sum(axis=1)
+        se = np.sqrt(np.where(variances >= 0, variances, np.nan))  # a fit that did not converge may have none
         df = estimate.df(contrasts) if callable(estimate.df) else estimate.df
         return wald_table(names, contrasts @ estimate.fixed, se, df)
 

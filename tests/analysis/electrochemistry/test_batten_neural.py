@@ -62,7 +62,7 @@ def folder(reference_data):
 
 @pytest.fixture(scope="module")
 def results(folder):
-    return analyse(folder)
+    return analyse(folder, method="rempl")
 
 
 @pytest.fixture(scope="module")

@@ -22,7 +22,7 @@ def played():
 
 @pytest.fixture(scope="session")
 def simplest(played):
-    return fit(played, "prosocial", "1a1b")
+    return fit(played, "prosocial", "1a1b", method="em")
 
 
 @pytest.fixture(scope="session")

@@ -35,10 +35,10 @@ def test_a_users_own_model_is_simulated_fitted_and_found(tmp_path):
     assert trials.prediction_error.corr(cohort.values.prediction_error) > 0.98
     assert all(read(path).simulated.all() for path in (tmp_path / "fit").glob("*.tsv"))
 
-    before = {path: path.read_bytes() for path in (tmp_path / "fit").iterdir()}
+    before = {path: path.read_bytes() for path in (tmp_path / "fit").rglob("*.*")}
     again = sociolab(*command, check=False)
     assert again.returncode == 1 and "nothing is ever overwritten" in again.stderr
-    assert {path: path.read_bytes() for path in (tmp_path / "fit").iterdir()} == before
+    assert {path: path.read_bytes() for path in (tmp_path / "fit").rglob("*.*")} == before
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -54,7 +54,7 @@ def test_the_report_stands_alone_and_users_text_stays_text(played, tmp_path):
     trials = played.replace({"participant_id": {"sub-001": hostile}})
     trials = trials.assign(choice=trials.choice.mask(trials.participant_id == hostile, "high"))
     models = [DeltaRule(hostile, MODELS[2].parameters), DeltaRule("<b>$^$", MODELS[0].parameters)]
-    fit(trials.fillna({"outcome": 0}), "prosocial", models).write(tmp_path)
+    fit(trials.fillna({"outcome": 0}), "prosocial", models, method="em").write(tmp_path)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "=1+&lt;script&gt;" in page and "<script" not in page and "<b>" not in page
     sources = re.findall(r'(?:src|href)="([^"]{0,22})', page)
@@ -76,7 +76,7 @@ def test_a_three_armed_bandit_with_ragged_blocks_has_a_report(tmp_path):
         rows, columns=["participant_id", "block", "trial", "recipient", "choice", "outcome"]
     )
     (tmp_path / "c.toml").write_text('protocol = "prosocial"\noptions = 3')
-    result = fit(trials, columns=tmp_path / "c.toml")
+    result = fit(trials, columns=tmp_path / "c.toml", method="em")
     result.write(tmp_path)
     assert result.evidence.log_likelihood.sum() == pytest.approx(len(trials) * np.log(1 / 3), abs=5)
     assert read(tmp_path / "trials.tsv")[["p_x", "p_y", "p_z"]].sum(axis=1).to_numpy() == pytest.approx(1)

@@ -31,7 +31,7 @@ def test_laplace_evidence_is_the_integral_where_the_posterior_is_normal(played):
         def choose(self, state, p, trial):
             return p.bias, 0.0
 
-    ((fitted,),) = fit(played, "prosocial", Bias).fits
+    ((fitted,),) = fit(played, "prosocial", Bias, method="em").fits
     assert fitted.log_evidence == pytest.approx(by_quadrature(fitted, 401), abs=0.01)
 
 
@@ -45,7 +45,7 @@ def test_integrated_bic_matches_quadrature_within_its_small_error(played, simple
 def test_integrated_bics_error_is_the_spread_that_it_really_has(played):
     """Copies of a person get other points, so their estimates differ by the true error."""
     copies = pd.concat(played.assign(participant_id=played.participant_id + f"x{n}") for n in range(12))
-    ((fitted,),) = fit(copies.reset_index(drop=True), "prosocial", "3a1b").fits
+    ((fitted,),) = fit(copies.reset_index(drop=True), "prosocial", "3a1b", method="em").fits
     estimates, variances = fitted.marginal_likelihood
     people = fitted.cohort.labels.participant_id.str[:7]
     assert np.sqrt(variances.mean()) == pytest.approx(
@@ -83,8 +83,8 @@ def test_a_family_gains_nothing_from_its_size():
 
 def test_a_plain_bandit_gets_only_the_models_that_it_can_test(played):
     bandit = played.assign(recipient="self")
-    result = fit(bandit, "prosocial")
+    result = fit(bandit, "prosocial", method="em")
     assert [model.name for model in result.models] == ["1a1b"]
     assert "these trials lack: 2a1b, 3a1b, 3a3b" in result.summary()
-    asked = fit(bandit, "prosocial", ["3a1b", "1a1b"])
+    asked = fit(bandit, "prosocial", ["3a1b", "1a1b"], method="em")
     assert asked.best == "1a1b" and "cannot tell some models apart: 1a1b = 3a1b" in asked.summary()

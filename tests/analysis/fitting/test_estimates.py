@@ -30,7 +30,7 @@ def test_em_ends_where_the_per_person_scipy_method_does(played, simplest):
 @pytest.mark.parametrize("model", ["3a1b", "3a3b"])
 def test_it_stops_only_when_the_group_parameters_have_converged(played, model):
     """A further iteration of the independent method moves nothing, even where a variance tends to zero."""
-    ((ours,),) = fit(played, "prosocial", model).fits
+    ((ours,),) = fit(played, "prosocial", model, method="em").fits
     mean, sd = ours.prior.mean[:, 0], ours.prior.sd[:, 0]
     start = ours.posterior.mode.T, mean, sd**2
     again = fit_baseline(partial(surprise, model=model), people_in(played), len(mean), 0, 1, start)
@@ -82,12 +82,15 @@ def test_a_model_in_points_rather_than_shares_fits_as_well(played, method):
 
 def test_a_temperature_has_no_cap():
     trials = simulate("prosocial", "1a1b", 10, parameters={"alpha": 0.3, "temperature": 0.02}).trials
-    assert fit(trials, "prosocial", "1a1b").population.set_index("parameter")["median"].temperature < 1 / 30
+    assert (
+        fit(trials, "prosocial", "1a1b", method="em").population.set_index("parameter")["median"].temperature
+        < 1 / 30
+    )
 
 
 def test_a_variance_that_tends_to_zero_converges():
     trials = simulate("prosocial", "1a1b", 20, parameters={"alpha": 0.3, "temperature": 0.2}).trials
-    result = fit(trials, "prosocial")
+    result = fit(trials, "prosocial", method="em")
     assert result.selection().converged.all() and result.population.link_sd.min() < 0.01
     assert np.isfinite(result.parameters[["estimate", "lower", "upper"]]).all(axis=None)
     assert (result.parameters.upper > 1.01 * result.parameters.lower).all()
@@ -111,7 +114,7 @@ def test_a_kink_at_the_mode_does_not_narrow_the_interval(played, place):
 
 def test_a_fit_that_has_not_converged_says_so(played, monkeypatch):
     monkeypatch.setattr(hierarchy, "MAX_ITERATIONS", 1)
-    result = fit(played, "prosocial", "3a1b")
+    result = fit(played, "prosocial", "3a1b", method="em")
     assert not result.parameters.converged.any() and not result.comparison().converged.any()
     assert "Warning: 3a1b did not converge." in result.summary()
 
@@ -141,7 +144,9 @@ def test_a_second_mode_is_flagged(played):
 
 def test_sessions_are_fitted_apart_or_together_and_a_person_counts_once(played):
     twice = pd.concat([played.assign(session="1"), played.assign(session="2")], ignore_index=True)
-    apart, together = (fit(twice, "prosocial", MODELS[:2], sessions=how) for how in ("apart", "together"))
+    apart, together = (
+        fit(twice, "prosocial", MODELS[:2], sessions=how, method="em") for how in ("apart", "together")
+    )
     assert len(apart.evidence) == 2 * len(together.evidence) == 48
     assert "session" in apart.parameters and "session" not in together.parameters
     summed = apart.evidence.pivot_table("log_evidence", "participant_id", "model", "sum")

@@ -17,7 +17,7 @@ class Lapse(Model):
 
 def test_they_agree_with_exact_em_on_a_fine_grid():
     trials = simulate("prosocial", Lapse, subjects=200).trials.query("block == 1")
-    result = fit(trials, "prosocial", Lapse)
+    result = fit(trials, "prosocial", Lapse, method="em")
     firsts = (trials.choice == "high").groupby(trials.participant_id).sum().to_numpy()[:, None]
     grid, mean, variance = np.linspace(-8, 16, 2001), 0.0, 100.0
     log_likelihood = firsts * np.log(expit(grid)) + (16 - firsts) * np.log(expit(-grid))
@@ -33,6 +33,6 @@ def test_they_agree_with_exact_em_on_a_fine_grid():
 
 def test_rates_near_their_limits_are_covered():
     cohort = simulate("self-other-4", "1q-4a1b", subjects=300, seed=5)
-    both = fit(cohort.trials, "self-other-4", "1q-4a1b").parameters.merge(cohort.parameters)
+    both = fit(cohort.trials, "self-other-4", "1q-4a1b", method="em").parameters.merge(cohort.parameters)
     assert both.estimate.between(both.lower, both.upper).all()
     assert both.value.between(both.lower, both.upper).mean() > 0.89

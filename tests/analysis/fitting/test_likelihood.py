@@ -95,7 +95,9 @@ def test_a_worked_example_in_which_a_miss_adds_no_likelihood_and_no_update(likel
 def test_misses_the_order_of_rows_and_the_options_names_change_no_estimate(played, simplest):
     other = played.dropna(subset="choice").sample(frac=1, random_state=0)
     other["choice"] = other.choice.map({"high": "z", "low": "a"}) + other.block.astype(str)
-    estimates = fit(other, "prosocial", "1a1b").parameters.sort_values(["participant_id", "parameter"])
+    estimates = fit(other, "prosocial", "1a1b", method="em").parameters.sort_values(
+        ["participant_id", "parameter"]
+    )
     assert estimates.estimate.to_numpy() == pytest.approx(simplest.parameters.estimate.to_numpy(), rel=2e-3)
     assert simplest.evidence.choices.sum() == played.choice.notna().sum() < len(played)
 

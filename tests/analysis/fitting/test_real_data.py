@@ -12,7 +12,16 @@ PUBLISHED = {"1a1b": -10949.8, "2a1b": -10856.7, "3a1b": -10801.2, "3a3b": -1097
 
 
 def test_cutler_et_al_is_reproduced(reference_data, tmp_path):
-    done = sociolab("fit", reference_data / "cutler/trials.tsv", "--protocol", "prosocial", "--out", tmp_path)
+    done = sociolab(
+        "fit",
+        reference_data / "cutler/trials.tsv",
+        "--protocol",
+        "prosocial",
+        "--method",
+        "em",
+        "--out",
+        tmp_path,
+    )
     models = pd.read_csv(tmp_path / "models.tsv", sep="\t", index_col="model")
     assert "Best model: 3a1b" in done.stdout and models.converged.all()
     assert models.log_evidence.to_dict() == pytest.approx(PUBLISHED, abs=2)
@@ -30,7 +39,7 @@ def test_cutler_et_al_is_reproduced(reference_data, tmp_path):
 
 
 def test_builder_files_need_only_a_column_file(reference_data):
-    result = fit(reference_data / "psychopy_class", columns=EXAMPLES / "columns/builder.toml")
+    result = fit(reference_data / "psychopy_class", columns=EXAMPLES / "columns/builder.toml", method="em")
     assert result.parameters.participant_id.nunique() == 11 and result.selection().converged.all()
     assert np.isfinite(result.parameters[["estimate", "lower", "upper"]]).all(axis=None)
     assert (result.selection().log_evidence > result.evidence.choices[:11].sum() * np.log(0.5) + 100).all()

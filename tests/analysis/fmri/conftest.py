@@ -45,7 +45,7 @@ def rhoads(scan, tmp_path_factory):
     """Six people's self/other runs with a few misses: logs, fit, simulated BOLD and first level."""
     root = tmp_path_factory.mktemp("rhoads")
     scan(root / "data", protocol_with("self-other-4"), 6, missed=MISSED)
-    values = fit(root / "data", models=["1q-4a1b"], progress=False).trials()
+    values = fit(root / "data", models=["1q-4a1b"], progress=False, method="em").trials()
     study = read_study(root / "data", values)
     truth = simulate_bold(study, root / "fmriprep", effect=3, voxel_size=12)
     first_level(study, root / "fmriprep", root / "first")

@@ -19,7 +19,14 @@ def rhoads(self_other):
         participant_id="sub-099", choice="mutually_costly"
     )
     models = ["2q-1a1b", "1q-1a1b-1s"]
-    return stats(pd.concat([trials, spoiler]), "self-other-4", people, covariates="sex", models=models)
+    return stats(
+        pd.concat([trials, spoiler]),
+        "self-other-4",
+        people,
+        covariates="sex",
+        models=models,
+        as_published=True,
+    )
 
 
 def test_rhoads_finds_the_planted_effects(rhoads):
@@ -64,6 +71,7 @@ def test_collette(tmp_path):
         trials.assign(similarity=np.where(trials["agent"] == "similar", 4, 5)),
         models="imitation",
         out=tmp_path,
+        as_published=True,
     )
     late = trials.query("actor == 'self' and trial > 50")
     best = late["agent"].map({"similar": MACHINES[0], "dissimilar": MACHINES[-1]})
@@ -88,7 +96,7 @@ def test_collette(tmp_path):
 )
 def test_one_short_session_loses_only_what_it_cannot_support(protocol, models):
     trials = simulate(protocol, subjects=1).trials.query("trial <= 9")
-    result = stats(trials, protocol, models=models)
+    result = stats(trials, protocol, models=models, as_published=True)
     assert result["sample"]["n"].tolist() == [1] and len(result["measures"]) == 1
     assert result.left_out["reason"].str.contains("at least").any()
     assert {"Comparisons between groups", "Analyses of traits"} <= set(result.left_out["analysis"])
@@ -96,11 +104,13 @@ def test_one_short_session_loses_only_what_it_cannot_support(protocol, models):
 
 def test_a_rate_with_no_trials_behind_it_is_never_tested():
     trials = simulate("prosocial", subjects=2).trials
-    some = stats(trials.query("recipient != 'noone' or participant_id == 'sub-002'"), models="3a1b")
+    some = stats(
+        trials.query("recipient != 'noone' or participant_id == 'sub-002'"), models="3a1b", as_published=True
+    )
     assert some.exclusions[["participant_id", "excluded_from"]].to_numpy().tolist() == [
         ["sub-001", "analyses of parameters"]
     ]
-    none = stats(trials.query("recipient != 'noone'"), models="3a1b")
+    none = stats(trials.query("recipient != 'noone'"), models="3a1b", as_published=True)
     assert (
         "nobody has trials for each recipient" in none.summary() and "parameters_summary" not in none.tables
     )
@@ -111,19 +121,21 @@ def test_a_misspelt_group_is_pointed_out():
     people = pd.DataFrame(
         {"participant_id": ["001", "002", "003"], "group": ["patient", "patinet", "patient"]}
     )
-    assert "check its spelling: sub-002." in stats(trials, participants=people).summary()
+    assert "check its spelling: sub-002." in stats(trials, participants=people, as_published=True).summary()
 
 
 def test_the_papers_rules_can_be_turned_off_and_the_users_cannot():
     trials = simulate("ultimatum", subjects=3).trials
     trials["response_time"] = np.where(trials["trial"] == 5, 20, 1 + trials["offer"] / 10)
     people = pd.DataFrame({"participant_id": ["001", "002", "003"], "exclude": ["no", "Fell asleep", None]})
-    with_rules, without = (stats(trials, participants=people, exclusions=rules) for rules in (True, False))
+    with_rules, without = (
+        stats(trials, participants=people, exclusions=rules, as_published=True) for rules in (True, False)
+    )
     assert with_rules.exclusions["reason"].value_counts()["the answer took over 14 s"] == 4
     assert not without.exclusions["reason"].str.contains("14 s").any()
     assert without.exclusions.loc[0, ["participant_id", "reason"]].tolist() == ["sub-002", "Fell asleep"]
     with pytest.raises(InputError, match="everyone is excluded"):
-        stats(trials, participants=people.assign(exclude=1))
+        stats(trials, participants=people.assign(exclude=1), as_published=True)
 
 
 def test_the_command_keeps_text_as_text_and_overwrites_nothing(tmp_path):
@@ -136,11 +148,14 @@ def test_the_command_keeps_text_as_text_and_overwrites_nothing(tmp_path):
     }
     pd.DataFrame(people).to_csv(tmp_path / "participants.tsv", sep="\t", index=False)
     out = tmp_path / "out"
-    assert "Left out: E-M1: mood: the trials have no mood" in sociolab("stats", tmp_path, "--out", out).stdout
+    assert (
+        "Left out: E-M1: mood: the trials have no mood"
+        in sociolab("stats", tmp_path, "--as-published", "--out", out).stdout
+    )
     report = (out / "report.html").read_text("utf-8")
     assert "&lt;b&gt;a" in report and "<b>" not in report
     assert report.count("data:image/png") == len(list(out.glob("figures/*.svg"))) == 2
     assert "singular" in report and "(simulated data)" in report
     assert "\n'=b\t4" in (out / "sample.tsv").read_text("utf-8")
     with pytest.raises(InputError, match="nothing is ever overwritten"):
-        stats(tmp_path, out=out)
+        stats(tmp_path, out=out, as_published=True)

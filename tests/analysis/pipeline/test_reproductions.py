@@ -79,7 +79,11 @@ def test_id_201_is_refused_unless_it_is_told_apart(reference_data, tmp_path):
     lines = (ROOT / "examples/columns/cutler.toml").read_text("utf-8").splitlines()
     (tmp_path / "c.toml").write_text("\n".join(line for line in lines if "shared_ids" not in line), "utf-8")
     with pytest.raises(InputError, match="duplicate trial: participant 201"):
-        stats(reference_data / "cutler/Task_data_trial_by_trial.csv", columns=tmp_path / "c.toml")
+        stats(
+            reference_data / "cutler/Task_data_trial_by_trial.csv",
+            columns=tmp_path / "c.toml",
+            as_published=True,
+        )
 
 
 def test_batten(reference_data):

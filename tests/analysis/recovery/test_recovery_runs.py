@@ -15,7 +15,7 @@ from support import ROOT, SOCIOLAB, refusal
 from typer.testing import CliRunner
 
 from sociolab.analysis import Model, Real, recover
-from sociolab.analysis.recovery import api as api
+from sociolab.analysis.recovery import api
 from sociolab.analysis.recovery.folder import Folder
 from sociolab.cli import new_app
 from sociolab.cli.recover import recover as recover_command

@@ -59,6 +59,8 @@ def test_battens_table_is_recognised_as_the_ultimatum_game(reference_data):
 
 
 def test_builder_files_are_fitted_with_only_a_column_file(reference_data):
-    result = fit(reference_data / "psychopy_class", columns=EXAMPLES / "builder.toml", models=["1q-1a1b"])
+    result = fit(
+        reference_data / "psychopy_class", columns=EXAMPLES / "builder.toml", models=["1q-1a1b"], method="em"
+    )
     assert result.parameters["participant_id"].nunique() == 11
     assert result.comparison()["log_evidence"].item() > 1048 * np.log(0.5) + 100

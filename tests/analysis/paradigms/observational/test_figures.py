@@ -29,7 +29,7 @@ def block(person, agent, own, watched=LEARNED):
 
 
 def report_of(trials, models, path):
-    fit_report(fit(trials, SHORT, models, progress=False)).write(path / "report.html")
+    fit_report(fit(trials, SHORT, models, progress=False, method="ml")).write(path / "report.html")
     return (path / "report.html").read_text("utf-8")
 
 

@@ -180,5 +180,5 @@ def test_inverse_rl_and_imitation_are_told_apart_with_the_dissimilar_agent(truth
     trials = (
         simulate("observational", truth, subjects=150, seed=0).trials[CORE].query("agent == 'dissimilar'")
     )
-    result = fit(trials, "observational", ["inverse-rl", "imitation"], progress=False)
+    result = fit(trials, "observational", ["inverse-rl", "imitation"], progress=False, method="ml")
     assert result.selection().set_index("model")["pxp"][truth] > 0.95

@@ -128,13 +128,15 @@ def test_simulated_people_follow_the_plain_loop_and_never_see_the_hidden_outcome
 @pytest.mark.parametrize(("truth", "family"), [("1q-4a1b", "1Q"), ("2q-4a1b", "2Q")])
 def test_the_family_that_made_the_data_wins(truth, family):
     trials = simulate(FOUR, truth, subjects=30, seed=0).trials[NEEDED]
-    result = fit(trials, FOUR, ["1q-1a1b", "1q-4a1b", "2q-1a1b", "2q-4a1b"], progress=False)
+    result = fit(trials, FOUR, ["1q-1a1b", "1q-4a1b", "2q-1a1b", "2q-4a1b"], progress=False, method="em")
     assert result.families().set_index("family").pxp[family] > 0.95
     assert result.best == truth
 
 
 def test_the_winning_models_parameters_are_recovered():
     played = simulate(FOUR, "1q-4a1b", subjects=150, seed=0)
-    both = fit(played.trials, FOUR, ["1q-4a1b"], progress=False).parameters.merge(played.parameters)
+    both = fit(played.trials, FOUR, ["1q-4a1b"], progress=False, method="em").parameters.merge(
+        played.parameters
+    )
     assert both.converged.all()
     assert min(rows.estimate.corr(rows.value) for _, rows in both.groupby("parameter")) >= 0.8

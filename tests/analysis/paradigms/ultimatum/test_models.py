@@ -60,7 +60,11 @@ def test_likelihood_and_values_match_a_plain_loop(few, model):
     few.loc[random.random(len(few)) < 0.1, "offer"] = 13
     scale = random.choice([0.5, 1, 5], len(few))
     result = fit(
-        few.assign(offer=few["offer"] * scale, stake=20 * scale)[:-17], "ultimatum", model, progress=False
+        few.assign(offer=few["offer"] * scale, stake=20 * scale)[:-17],
+        "ultimatum",
+        model,
+        progress=False,
+        method="em",
     )
     estimates = result.parameters.set_index(["participant_id", "parameter"])["estimate"]
     for person, trials in result.trials().groupby("participant_id"):
@@ -71,7 +75,7 @@ def test_likelihood_and_values_match_a_plain_loop(few, model):
 
 def test_estimates_do_not_depend_on_the_currency(few):
     dollars, cents = (
-        fit(table, "ultimatum", "norm-rw", progress=False).parameters["estimate"]
+        fit(table, "ultimatum", "norm-rw", progress=False, method="em").parameters["estimate"]
         for table in (few, few.assign(offer=100 * few["offer"], stake=2000))
     )
     assert cents.tolist() == pytest.approx(dollars.tolist(), rel=1e-3)
@@ -83,7 +87,7 @@ def test_offers_beyond_the_assumed_stake_are_refused(few):
 
 
 def test_envy_for_each_partner_is_recovered(simulated):
-    found = fit(simulated.trials, "ultimatum", "norm-rw-partner", progress=False).parameters
+    found = fit(simulated.trials, "ultimatum", "norm-rw-partner", progress=False, method="em").parameters
     both = found.merge(simulated.parameters, on=["participant_id", "parameter"]).set_index("parameter")
     for name in ("envy_human", "envy_computer"):
         assert np.corrcoef(np.log(both.loc[name, ["value", "estimate"]].T))[0, 1] > 0.7
@@ -99,7 +103,7 @@ def test_a_table_with_one_partner_many_offers_and_no_times_or_moods_has_a_report
 
 def test_the_papers_sessions_fit_and_the_patient_who_accepted_everything_is_flagged(reference_data, tmp_path):
     table = reference_data / "batten" / "trials.tsv"
-    said = sociolab("fit", table, "--protocol", "ultimatum", "--out", tmp_path).stdout
+    said = sociolab("fit", table, "--protocol", "ultimatum", "--method", "em", "--out", tmp_path).stdout
     parameters = pd.read_csv(tmp_path / "parameters.tsv", sep="\t")
     assert len(parameters.groupby(["participant_id", "session", "model"])) == 8 * len(MODELS)
     assert np.isfinite(parameters[["estimate", "lower", "upper"]]).all(axis=None)

@@ -18,8 +18,8 @@ from ...protocols.errors import InputError
 from ...protocols.paradigm import load_paradigm
 from ...protocols.protocol import Protocol
 from ...protocols.scripts import is_script, load_script
-from ..models import Model, find_models
-from ..models.lookup import ModelSource
+from . import Model, find_models
+from .lookup import ModelSource
 
 _UNPACKING = threading.Lock()  # a Dask worker's threads share their modules
 

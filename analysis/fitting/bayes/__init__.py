@@ -1,0 +1,1 @@
+"""Sampling the hierarchical posterior of any model."""
