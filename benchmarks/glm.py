@@ -18,7 +18,8 @@ from threadpoolctl import threadpool_limits
 
 from sociolab.analysis import fit, simulate
 from sociolab.analysis.fmri import Glm, export_regressors, first_level, group_level, read_study, simulate_bold
-from sociolab.analysis.fmri.permutation import cluster_test
+from sociolab.analysis.fmri.permutation import cluster_test, slope_test
+from sociolab.analysis.fmri.slopes import Slope
 from sociolab.cli.wiring import record_cohort
 from sociolab.protocols.catalogue import load_protocol
 from sociolab.protocols.participant import cohort
@@ -61,6 +62,15 @@ def null_rates(root: Path, values: pd.DataFrame) -> None:
     random, cube = np.random.default_rng(0), np.ones((12, 12, 12), bool)
     tests = [cluster_test(smooth_noise(random, 14, cube), cube, 0.01, 199, seed) for seed in range(1000)]
     print(f"Null groups with a significant cluster: {np.mean([(t.p <= 0.05).any() for t in tests]):.1%} (5%)")
+    for kind in ("a skewed score", "8 noisy patients among 28"):
+        hits = 0
+        for seed in range(1000):
+            age, maps = random.normal(size=28), smooth_noise(random, 28, cube)
+            tested = age + random.exponential(size=28) if "score" in kind else np.arange(28) < 8
+            maps = maps * (1 if "score" in kind else 1 + 1.5 * tested[:, None]) + 1 + age[:, None] / 5
+            slope = Slope(np.column_stack([np.ones(28), tested, age]), 1)
+            hits += (slope_test(maps, slope, cube, 0.01, 199, seed).p <= 0.05).any()
+        print(f"  For {kind}: {hits / 1000:.1%} (5%)")
 
 
 def plain_first_level(bold: Path, mask: Path, events: Path, confounds: Path, glm: Glm) -> nib.Nifti1Image:

@@ -120,6 +120,19 @@ def group(
     out: Out,
     contrast: Annotated[list[str] | None, typer.Option(help="By default all. May be repeated.")] = None,
     region: Regions = None,
+    effects: Annotated[
+        str | None, typer.Option(help='Also test these differences between people, as in "group + age".')
+    ] = None,
+    participants: Annotated[
+        list[Path] | None,
+        typer.Option(help="A table with columns for --effects that the data set lacks. May be repeated."),
+    ] = None,
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ATLAS|FILE", help="Name the clusters: harvard-oxford, aal, or an image of labels."
+        ),
+    ] = None,
     permutations: int = 10_000,
     height: Annotated[float, typer.Option(help="The two-sided p that forms clusters.")] = 0.001,
     alpha: Annotated[float, typer.Option(help="The family-wise p that a cluster needs.")] = 0.05,
@@ -134,6 +147,9 @@ def group(
         out,
         contrasts=contrast or (),
         regions=region or (),
+        effects=effects,
+        participants=participants or (),
+        labels=labels or (),
         skip=skip or (),
         permutations=permutations,
         height=height,

@@ -10,18 +10,24 @@ import pandas as pd
 from ...protocols.errors import InputError
 from ...protocols.settings import one_of
 from ...protocols.tsv import refuse_existing, write_table
-from ..common.arrays import Indices, Mask, Singles
+from ..common.arrays import Array, Indices, Mask, Singles
 from ..common.extras import require
 from ..common.progress import progress_bars
+from .anatomy import Anatomy
 from .images import save
 from .maps import FEWEST_PEOPLE, MASK, Maps, map_name
-from .permutation import ClusterTest, cluster_test, leave_one_out, sign_flip_p
+from .permutation import ClusterTest, cluster_test, leave_one_out, slope_test
 from .regions import read_regions
 from .regression import z_scores
-from .results import CLUSTER_COLUMNS, GroupResult
+from .results import CLUSTER_COLUMNS, MEAN, GroupResult, map_stem
+from .slopes import Slope
 
-TABLES = ("participants", "clusters", "regions", "region_estimates", "leave_one_out")
+TABLES = (
+    "participants", "clusters", "regions", "region_estimates", "region_differences", "region_effects",
+    "leave_one_out", "leave_one_out_tests",
+)  # fmt: skip
 OUTSIZED = 5
+Table = pd.DataFrame | str | Path
 Row = dict[str, Any]
 # For each contrast and cluster that was found, each person's voxels.
 Folds = dict[tuple[str, int], dict[str, Indices]]
@@ -33,6 +39,9 @@ def group_level(
     *,
     contrasts: Sequence[str] = (),
     regions: Sequence[str | Path] = (),
+    effects: str | None = None,
+    participants: Table | Sequence[Table] = (),
+    labels: Sequence[str | Path] = (),
     skip: Sequence[str] = (),
     permutations: int = 10_000,
     height: float = 0.001,
@@ -49,6 +58,12 @@ def group_level(
         By default all.
     regions
         Mask files, files of labels, or `atlas:label`; see `read_regions`.
+    effects
+        A formula such as "group + age", whose every term is also tested, in the maps and in the regions.
+    participants
+        Tables with a row for each person, or data sets, with columns that the runs' own data set lacks.
+    labels
+        Atlases or images of labels, which name the clusters.
     height, alpha
         The two-sided p that a voxel needs to join a cluster, and the family-wise p that a cluster needs.
     """
@@ -60,25 +75,46 @@ def group_level(
     names = _testable(maps, contrasts, result.warnings)
     refuse_existing(out / "report.html", out / "maps", *(out / f"{name}.tsv" for name in TABLES))
     areas = read_regions(regions, maps.grid, maps.mask, maps.settings["space"])
+    anatomy = Anatomy(labels, maps.grid, maps.mask, maps.settings["space"]) if labels else None
+    if effects:
+        from .people import Regressors
+
+        tables = [participants] if isinstance(participants, str | Path | pd.DataFrame) else participants
+        result.regressors = Regressors(maps, effects, tables, result.warnings)
+    elif not isinstance(participants, list | tuple) or participants:
+        raise InputError('--participants needs --effects, which says what to test, as in --effects "age"')
+    designs = (
+        {name: result.regressors.design(maps.having(name)) for name in names} if result.regressors else {}
+    )
+    where = result, anatomy, out / "maps"
     clusters: list[Row] = []
     folds: Folds = {}
     with progress_bars(progress) as bars:
         for name in bars.track(names, description="Permuting"):
             people = maps.having(name)
-            effects = maps.stack(people, map_name(name, "effect"), maps.mask)
-            test = cluster_test(effects, maps.mask, height, permutations, seed)
-            result.warnings += _cautions(name, people, effects, test, alpha)
-            rows, found = _clusters(name, effects, test, result, out / "maps")
+            stack = maps.stack(people, map_name(name, "effect"), maps.mask)
+            test = cluster_test(stack, maps.mask, height, permutations, seed)
+            result.warnings += _cautions(name, people, stack, test, alpha)
+            rows, found = _clusters(name, MEAN, stack.mean(axis=0), test, len(people) - 1, *where)
             clusters += rows
             if found and len(people) > FEWEST_PEOPLE:
-                for person, own in zip(people, leave_one_out(effects, maps.mask, height, found), strict=True):
+                for person, own in zip(people, leave_one_out(stack, maps.mask, height, found), strict=True):
                     for number, voxels in enumerate(own, start=1):
                         folds.setdefault((name, number), {})[person] = voxels
-    result.warnings = list(dict.fromkeys(result.warnings))
-    result.clusters = pd.DataFrame(clusters, columns=CLUSTER_COLUMNS)
+            if name in designs:
+                kept, design = designs[name]
+                stack = stack if kept == people else stack[np.isin(people, kept)]
+                for column, term in list(enumerate(design.names))[1:]:
+                    slope = Slope(design.matrix, column)
+                    test = slope_test(stack, slope, maps.mask, height, permutations, seed)
+                    effect = slope.solver @ stack / design.units[column]
+                    clusters += _clusters(name, term, effect, test, slope.freedom, *where)[0]
+    columns = [*CLUSTER_COLUMNS, "term", *(["peak_label", "labels"] if anatomy else [])]
+    result.clusters = pd.DataFrame(clusters, columns=columns)
     result.region_estimates, result.leave_one_out = _estimates(maps, names, areas, folds)
-    if areas:
-        result.regions = _test_regions(result.region_estimates, permutations, seed)
+    if areas or folds:
+        _test_regions(result, seed)
+    result.warnings = list(dict.fromkeys(result.warnings))
     save(maps.grid.image(maps.mask.astype(np.uint8)), out / "maps" / MASK)
     for name in TABLES:
         if len((table := getattr(result, name)).columns):
@@ -122,11 +158,19 @@ def _cautions(name: str, people: list[str], effects: Singles, test: ClusterTest,
 
 
 def _clusters(
-    name: str, effects: Singles, test: ClusterTest, result: GroupResult, folder: Path
+    name: str,
+    term: str,
+    effect: Array | Singles,
+    test: ClusterTest,
+    freedom: float,
+    result: GroupResult,
+    anatomy: Anatomy | None,
+    folder: Path,
 ) -> tuple[list[Row], list[Indices]]:
-    """Write a contrast's maps; give its table's rows, and the voxels of its significant clusters."""
-    grid, mask = result.maps.grid, result.maps.mask
-    z, positions = z_scores(test.t, len(effects) - 1), grid.positions(mask)
+    """Write one test's maps; give its table's rows, and the voxels of its significant clusters."""
+    grid, mask, stem = result.maps.grid, result.maps.mask, map_stem(name, term)
+    z, positions = z_scores(test.t, freedom), grid.positions(mask)
+    members = np.split(np.argsort(test.labels, kind="stable")[np.sum(test.labels < 0) :], test.sizes.cumsum())
     rows, found, numbers = [], [], np.zeros(len(z))
     for number, label in enumerate(np.lexsort((-np.abs(z[test.peaks]), -test.sizes)), start=1):
         size, peak = test.sizes[label], test.peaks[label]
@@ -141,14 +185,15 @@ def _clusters(
             test.p[label],
             test.p_peak[label],
         )
-        rows.append(dict(zip(CLUSTER_COLUMNS, cells, strict=True)))
+        rows.append(dict(zip(CLUSTER_COLUMNS, cells, strict=True)) | {"term": term})
+        rows[-1] |= anatomy.describe(members[label], peak) if anatomy else {}
         if test.p[label] <= result.alpha:
-            found.append(np.flatnonzero(test.labels == label))
+            found.append(members[label])
             numbers[found[-1]] = number
-    result.surviving[name] = np.where(numbers > 0, z, 0)
-    images = {"effect": effects.mean(axis=0), "z": z, "z_fwe": result.surviving[name], "clusters": numbers}
+    result.surviving[stem] = np.where(numbers > 0, z, 0)
+    images = {"effect": effect, "z": z, "z_fwe": result.surviving[stem], "clusters": numbers}
     for kind, values in images.items():
-        save(grid.unmask(values, mask), folder / map_name(name, kind))
+        save(grid.unmask(values, mask), folder / map_name(stem, kind))
     return rows, found
 
 
@@ -172,16 +217,20 @@ def _estimates(
     return pd.DataFrame(in_regions), pd.DataFrame(in_folds)
 
 
-def _test_regions(estimates: pd.DataFrame, permutations: int, seed: int) -> pd.DataFrame:
-    from scipy.special import stdtrit
+def _test_regions(result: GroupResult, seed: int) -> None:
+    from .region_tests import against_design, against_zero, between_regions
 
-    from ..statistics import fdr
-
-    groups = estimates.groupby(["contrast", "region", "voxels"], sort=False)["estimate"]
-    table = groups.agg(
-        n="count", mean="mean", se="sem", p=lambda own: sign_flip_p(own.to_numpy(), permutations, seed)
-    ).reset_index()
-    margin = table["se"] * stdtrit(table["n"] - 1, 0.975)
-    table.insert(6, "lower", table["mean"] - margin)
-    table.insert(7, "upper", table["mean"] + margin)
-    return table.assign(q=table.groupby("contrast")["p"].transform(fdr))
+    regions, folds, draws = result.region_estimates, result.cluster_estimates, (result.permutations, seed)
+    if len(regions):
+        result.regions = against_zero(regions, ["contrast", "region", "voxels"], *draws)
+    if len(regions) and regions["region"].nunique() > 1:
+        result.region_differences = between_regions(regions, *draws)
+    if len(folds) and folds["estimate"].notna().any():
+        result.leave_one_out_tests = against_zero(folds, ["found_by", "cluster", "contrast"], *draws)
+    if result.regressors:
+        tables = [
+            against_design(own, result.regressors, *draws, result.warnings)
+            for own in (regions, folds)
+            if len(own)
+        ]
+        result.region_effects = pd.concat(tables or [pd.DataFrame()], ignore_index=True)

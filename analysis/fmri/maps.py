@@ -82,7 +82,7 @@ class Maps:
         path = self.folder / person / RECORD
         try:
             record = json.loads(path.read_bytes())
-            return {key: record[key] for key in FIELDS}
+            return {key: record[key] for key in FIELDS} | {"data": record.get("data")}
         except (OSError, ValueError, KeyError, TypeError):
             raise InputError(
                 f"{path} is missing or damaged: remove its folder, and run `glm first --only {person}`"

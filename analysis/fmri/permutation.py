@@ -1,20 +1,25 @@
-"""One-sample tests by flipping signs, for regions and for clusters of voxels.
+"""Tests by flipping signs, for regions and for clusters of voxels.
 
 A flip leaves each voxel's sum of squares alone, so t rises with the flipped sum of the normalised effects,
 and many flips are one matrix product. Clusters are then sought among the few voxels that pass.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...protocols.errors import InputError
 from ..common.arrays import Array, Indices, Mask, Singles
+from .slopes import Slope
 
 MAX_PERMUTATIONS = 1_000_000
 FLIPS_AT_ONCE, VOXELS_AT_ONCE = 128, 2048
 MOST_PASSING = 4_000_000  # bounds the memory of a batch, even if every voxel passes in every flip
 TIE = 1e-6
+Flipped = Callable[[Singles, Singles], NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -107,7 +112,40 @@ def cluster_test(effects: Singles, mask: Mask, height: float, permutations: int,
     lengths[lengths == 0] = np.inf
     sums, critical = effects.sum(axis=0, dtype=float) / lengths, critical_sum(people, height)
     t = sums * np.sqrt((people - 1) / np.maximum(people - sums**2, 1e-12))
-    lattice, flips = Lattice(mask), sign_flips(people, permutations, seed)
+    blocks = {first: (effects[:, part] / lengths[part]).astype("f4") for first, part in _blocks(len(sums))}
+    flips = sign_flips(people, permutations, seed)
+    return _by_size(t, sums, critical, np.matmul, blocks, flips, mask, height)
+
+
+def slope_test(
+    effects: Singles, slope: Slope, mask: Mask, height: float, permutations: int, seed: int
+) -> ClusterTest:
+    """The same for one term of a regression across people."""
+    from scipy.special import stdtrit
+
+    parts = _blocks(effects.shape[1], VOXELS_AT_ONCE // 8)  # each has several products
+    blocks = {first: slope.partial(effects[:, part]).astype("f4") for first, part in parts}
+    t = np.concatenate([slope.t(block.astype(float)) for block in blocks.values()])
+    critical, flips = float(-stdtrit(slope.freedom, height / 2)), sign_flips(len(effects), permutations, seed)
+    return _by_size(t, t, critical, slope.flipped, blocks, flips, mask, height)
+
+
+def _blocks(voxels: int, size: int = VOXELS_AT_ONCE) -> list[tuple[int, slice]]:
+    return [(first, slice(first, first + size)) for first in range(0, voxels, size)]
+
+
+def _by_size(
+    t: Array,
+    sums: Array,
+    critical: float,
+    flipped: Flipped,
+    blocks: dict[int, Singles],
+    flips: NDArray[np.int8],
+    mask: Mask,
+    height: float,
+) -> ClusterTest:
+    """`sums` is any statistic that rises with t, and `flipped` gives it for some flips of a block."""
+    lattice = Lattice(mask)
     labels = lattice.label(sums, critical)
     passing = np.flatnonzero(labels >= 0)
     sizes = np.bincount(labels[passing])
@@ -116,17 +154,13 @@ def cluster_test(effects: Singles, mask: Mask, height: float, permutations: int,
     if not len(sizes):
         return ClusterTest(t, labels, sizes, np.zeros(0), peaks, np.zeros(0), len(flips))
 
-    blocks = {
-        first: (effects[:, first : first + VOXELS_AT_ONCE] / lengths[first : first + VOXELS_AT_ONCE]).astype(
-            "f4"
-        )
-        for first in range(0, len(sums), VOXELS_AT_ONCE)
-    }
     largest, highest = np.zeros(len(flips), np.intp), np.zeros(len(flips))
     largest[0], highest[0] = sizes.max(), np.abs(sums).max()
     step = int(np.clip(MOST_PASSING // max(len(passing), 2 * height * len(sums)), 1, FLIPS_AT_ONCE))
     for first in range(1, len(flips), step):
-        maps, voxels, values = _passing(flips[first : first + step].astype(np.float32), blocks, critical)
+        maps, voxels, values = _passing(
+            flips[first : first + step].astype(np.float32), flipped, blocks, critical
+        )
         found = lattice.clusters(maps, voxels, values < 0)
         np.maximum.at(largest, first + maps, np.bincount(found)[found])
         np.maximum.at(highest, first + maps, np.abs(values).astype(float))
@@ -138,11 +172,13 @@ def _share_reaching(null: Array | Indices, observed: Array | Indices) -> Array:
     return np.asarray((len(null) - np.searchsorted(np.sort(null), observed)) / len(null))
 
 
-def _passing(flips: Singles, blocks: dict[int, Singles], critical: float) -> tuple[Indices, Indices, Singles]:
+def _passing(
+    flips: Singles, flipped: Flipped, blocks: dict[int, Singles], critical: float
+) -> tuple[Indices, Indices, Singles]:
     """The flip, voxel and sum of all that pass. Each block's product stays in the processor's cache."""
     found = []
     for first, block in blocks.items():
-        sums = (flips @ block).ravel()
+        sums = flipped(flips, block).ravel()
         places = np.flatnonzero((sums > critical) | (sums < -critical))
         maps, voxels = np.divmod(places, block.shape[1])
         found.append((maps, first + voxels, sums[places]))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...protocols.errors import InputError
 from ...protocols.settings import one_of
+from ...protocols.tables import read_sheet
 from ..common.arrays import Mask, Singles
 from ..common.extras import require
 from .images import Grid, read_volume
@@ -37,13 +38,17 @@ def read_regions(sources: Sequence[str | Path], grid: Grid, mask: Mask, space: s
             within &= (along >= float(limit[2] or "-inf")) & (along <= float(limit[3] or "inf"))
         atlas, colon, label = source.partition(":")
         if colon and atlas.lower() in ATLASES:
-            if not space.startswith("MNI"):
-                raise InputError(f"{given}: the atlas is in MNI space, and these maps are in {space}")
-            volume, own, labels = _from_atlas(atlas.lower(), label)
+            volume, own, known = read_atlas(atlas.lower(), space)
+            if not (
+                labels := {name: value for name, value in known.items() if name.lower() == label.lower()}
+            ):
+                raise InputError(
+                    f"{atlas} has no region {label!r}; {one_of(label, list(map(str.lower, known)))}"
+                )
         elif colon and len(atlas) > 1 and not Path(source).exists():
             raise InputError(f"{given}: no such file or atlas; {one_of(atlas, ATLASES)}")
         else:
-            volume, own, labels = _from_file(Path(source))
+            volume, own, labels = read_labels(Path(source))
         values, found = sample(volume, own, positions), 0
         for name, value in labels.items():
             name, voxels = name + given[len(source) :], (values == value) & within
@@ -72,7 +77,8 @@ def sample(volume: Any, grid: Grid, positions: Any) -> Singles:
     return np.asarray(map_coordinates(volume, indices, order=0, mode="grid-constant"), np.float32)
 
 
-def _from_file(path: Path) -> tuple[Singles, Grid, dict[str, float]]:
+def read_labels(path: Path) -> tuple[Singles, Grid, dict[str, float]]:
+    """A table beside the image, with its name and the columns `index` and `name`, names its labels."""
     volume, grid = read_volume(path)
     name, volume = path.name.removesuffix(".gz").removesuffix(".nii"), np.nan_to_num(volume)
     values = np.unique(volume[volume != 0])
@@ -82,14 +88,25 @@ def _from_file(path: Path) -> tuple[Singles, Grid, dict[str, float]]:
         raise InputError(
             f"{path} is neither a mask nor up to {MAX_LABELS:,} whole-number labels: threshold it"
         )
-    return (
-        volume.round(),
-        grid,
-        {f"{name} {value:g}": value for value in np.unique(values.round()).tolist() if value},
-    )
+    names, labels = _names_beside(path.with_name(f"{name}.tsv")), {}
+    for value in filter(None, np.unique(values.round()).tolist()):
+        own = names.get(value, name)
+        labels[own if value in names and own not in labels else f"{own} {value:g}"] = value
+    return volume.round(), grid, labels
 
 
-def _from_atlas(atlas: str, label: str) -> tuple[Singles, Grid, dict[str, float]]:
+def _names_beside(path: Path) -> dict[float, str]:
+    if not path.is_file():
+        return {}
+    table = read_sheet(path, ["name"])
+    if "name" not in table or "index" not in table.select_dtypes("number"):
+        raise InputError(f"{path} must have a column `index` of numbers, and a column `name`")
+    return dict(table[["index", "name"]].dropna().itertuples(index=False))
+
+
+def read_atlas(atlas: str, space: str) -> tuple[Singles, Grid, dict[str, float]]:
+    if not space.startswith("MNI"):
+        raise InputError(f"the atlas {atlas} is in MNI space, and these maps are in {space}")
     function, options = ATLASES[atlas]
     try:
         fetched = getattr(require("nilearn.datasets", "fmri"), function)(**options, verbose=0)
@@ -97,12 +114,6 @@ def _from_atlas(atlas: str, label: str) -> tuple[Singles, Grid, dict[str, float]
         raise InputError(
             f"nilearn could not download the atlas {atlas}; give a mask file ({error})"
         ) from None
-    known = {
-        name.lower(): (name, index)
-        for name, index in zip(fetched.lut["name"], fetched.lut["index"], strict=True)
-    }
-    known.pop("background", None)
-    if label.lower() not in known:
-        raise InputError(f"{atlas} has no region {label!r}; {one_of(label, known)}")
-    image, (name, index) = require("nilearn.image", "fmri").load_img(fetched.maps), known[label.lower()]
-    return np.asarray(image.dataobj, np.float32), Grid.of(image), {name: float(index)}
+    image, known = require("nilearn.image", "fmri").load_img(fetched.maps), fetched.lut[["name", "index"]]
+    labels = {name: float(index) for name, index in known.itertuples(index=False) if index}
+    return np.asarray(image.dataobj, np.float32), Grid.of(image), labels

@@ -9,10 +9,11 @@ from matplotlib.figure import Figure
 from ..common.arrays import Array, Mask
 from ..common.extras import require
 from ..report import COLOURS, Page, new_figure
+from ..report.figures import draw_people, plain
 from .maps import Maps
-from .results import DECISIVE, Comparison, GroupResult
+from .results import DECISIVE, Comparison, GroupResult, map_stem
 
-MOST_ROWS, MOST_PANELS = 20, 6
+MOST_ROWS, MOST_PANELS, MOST_SCATTERS = 20, 6, 42
 FDR = 0.05
 
 
@@ -25,9 +26,19 @@ def group_report(result: GroupResult) -> Page:
         f"form clusters, which are significant by size at a family-wise p of {result.alpha:g} or less. "
         "Effects are in per cent of the mean signal for each unit of the regressor."
     )
+    if result.regressors:
+        page.text(
+            f"The effects are {result.regressors.effects.text}. Each term was tested with the others held "
+            "constant, by flipping the signs of the residuals without it, and with a t that allows for "
+            "unequal variances (HC2). Each map is corrected on its own."
+        )
+    significant = result.significant
+    stems = np.array(
+        [map_stem(*pair) for pair in zip(significant["contrast"], significant["term"], strict=True)], str
+    )
     for name, z in result.surviving.items():
         page.heading(name)
-        found = result.significant[result.significant["contrast"] == name].drop(columns="contrast")
+        found = significant[stems == name].drop(columns=["contrast", "term"])
         if len(found):
             peak = found[["x", "y", "z"]].iloc[0].tolist()
             caption = "z in the significant clusters, and slices through the peak of the largest."
@@ -35,18 +46,43 @@ def group_report(result: GroupResult) -> Page:
             page.table(found.head(MOST_ROWS).astype({"voxels": int}), "Peaks in mm. All are in clusters.tsv.")
         else:
             page.text("No cluster is significant.")
-        if len(found) and len(folds := result.leave_one_out):
+        if len(folds := result.leave_one_out) and (folds["found_by"] == name).any():
             caption = (
                 "Leave one subject out: each person's effects in the cluster that the others give, with the "
                 "mean and its standard error."
             )
             page.figure(_folds(folds[folds["found_by"] == name]), caption)
+            if len(tests := result.leave_one_out_tests):
+                caption = (
+                    "p by flipping signs. The cluster was chosen for being significant, so read these as its "
+                    "size and as comparisons of conditions, and not as a second test of it."
+                )
+                page.table(tests[tests["found_by"] == name].drop(columns="found_by"), caption)
     if len(result.regions):
         page.heading("Regions")
         page.figure(_regions(result.regions), f"Means with 95% intervals; filled where q < {FDR}.")
         page.table(
             result.regions, "p by flipping signs; q is the false discovery rate over a contrast's regions."
         )
+    if len(result.region_differences):
+        caption = (
+            "Each region minus the mean of all. The mixed model has a random "
+            "intercept and takes all regions to "
+            "be equally noisy; p and q, by flipping signs, do not."
+        )
+        page.heading("Differences between regions").table(result.region_differences, caption)
+    if result.regressors and len(result.region_effects):
+        page.heading("Brain and behaviour")
+        for name in result.regressors.table.columns:
+            caption = f"Each person's effect against their {name}, with no other term held constant."
+            page.figure(_scatters(result, result.regressors.table[name]), caption)
+        caption = (
+            "Estimates are for one unit of the term. p is by flipping signs, and q "
+            "runs over the regions. r and "
+            "rho are Pearson's and Spearman's partial correlations, whose own p "
+            "values assume equal variances."
+        )
+        page.table(result.region_effects, caption)
     page.heading("Participants").table(result.participants)
     for note in maps.notes:
         page.text(note)
@@ -149,6 +185,36 @@ def _regions(table: pd.DataFrame) -> Figure:
         panel.set_title(name, fontsize="medium")
         panel.set_ylim(shown - 0.5, -0.5)
         panel.set_yticks(places, own["region"], parse_math=False)
+    return figure
+
+
+def _scatters(result: GroupResult, scores: "pd.Series[Any]") -> Figure:
+    """In a cluster, only the contrast that found it and that contrast's conditions."""
+    folds = result.cluster_estimates
+    if len(folds):
+        folds = folds[
+            [own.startswith(by) for own, by in zip(folds["contrast"], folds["found_by"], strict=True)]
+        ]
+    points = pd.concat([result.region_estimates, folds])
+    points = points.assign(score=points["participant_id"].map(scores)).dropna(subset=["score", "estimate"])
+    shown = list(points.groupby(["contrast", "region"], sort=False))[:MOST_SCATTERS]
+    rows = max(1, -(-len(shown) // 3))
+    figure, panels = new_figure(rows, 3, (9.0, 2.6 * rows), len(shown))
+    for panel, ((contrast, region), own) in zip(panels, shown, strict=True):
+        if pd.api.types.is_numeric_dtype(scores):
+            panel.scatter(own["score"], own["estimate"], s=14, color=COLOURS[0])
+            if own["score"].nunique() > 1:
+                ends = [own["score"].min(), own["score"].max()]
+                panel.plot(
+                    ends, np.polyval(np.polyfit(own["score"], own["estimate"], 1), ends), color=COLOURS[1]
+                )
+        else:
+            levels = own.groupby("score")["estimate"]
+            for place, (_, values) in enumerate(levels):
+                draw_people(panel, place, values, COLOURS[place % len(COLOURS)], values.sem())
+            panel.set_xticks(range(levels.ngroups), list(map(plain, levels.groups)))
+        panel.set_title(plain(region), fontsize="medium")
+        panel.set(xlabel=plain(scores.name), ylabel=contrast)
     return figure
 
 

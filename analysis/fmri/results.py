@@ -1,15 +1,25 @@
 """What the group test and the comparison of evidence found."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ..common.arrays import Array, Mask
 from .maps import Maps
+from .specification import label
+
+if TYPE_CHECKING:
+    from .people import Regressors
 
 CLUSTER_COLUMNS = ["contrast", "cluster", "voxels", "mm3", "x", "y", "z", "peak_z", "p_fwe", "p_peak_fwe"]
+MEAN = "mean"  # the term of a test against zero
 DECISIVE = 0.95
+
+
+def map_stem(contrast: str, term: str) -> str:
+    return contrast if term == MEAN else f"{contrast}_by_{label(term).strip('_')[:100]}"
 
 
 @dataclass
@@ -18,13 +28,19 @@ class GroupResult:
     Attributes
     ----------
     clusters
-        Every cluster above the height threshold, largest first, with its family-wise p.
+        Every cluster above the height threshold, largest first, with its family-wise p. `term` is
+        "mean", or one of the effects.
     regions
         Each contrast's mean in each region, its p by flipping signs, and `q` over the regions.
     region_estimates, leave_one_out
         Each participant's mean effect: in each region, and in each significant cluster as the others give it.
+    leave_one_out_tests, region_differences
+        The same test in those clusters; and of each region against the mean of all.
+    region_effects
+        Each term of the effects, in each region and each of those clusters.
     surviving
-        For each contrast, the z of each voxel of `maps.mask` in a significant cluster, and otherwise 0.
+        For each contrast, and each `CONTRAST_by_TERM`, the z of each voxel of `maps.mask` in a significant
+        cluster, and otherwise 0.
     """
 
     maps: Maps
@@ -37,6 +53,20 @@ class GroupResult:
     regions: pd.DataFrame = field(default_factory=pd.DataFrame)
     region_estimates: pd.DataFrame = field(default_factory=pd.DataFrame)
     leave_one_out: pd.DataFrame = field(default_factory=pd.DataFrame)
+    leave_one_out_tests: pd.DataFrame = field(default_factory=pd.DataFrame)
+    region_differences: pd.DataFrame = field(default_factory=pd.DataFrame)
+    region_effects: pd.DataFrame = field(default_factory=pd.DataFrame)
+    regressors: "Regressors | None" = None
+
+    @property
+    def cluster_estimates(self) -> pd.DataFrame:
+        """`leave_one_out`, with each cluster named as a region."""
+        table = self.leave_one_out
+        return (
+            table.assign(region=table["found_by"] + " cluster " + table["cluster"].astype(str))
+            if len(table)
+            else table
+        )
 
     @property
     def participants(self) -> pd.DataFrame:
@@ -59,7 +89,16 @@ class GroupResult:
         found = self.significant
         lines = [f"{len(self.maps.people)} participants; {len(found)} cluster(s) at FWE p <= {self.alpha:g}."]
         if len(found):
-            lines.append(found[CLUSTER_COLUMNS].to_string(index=False, float_format="{:.3g}".format))
+            lines.append(
+                found.drop(columns="labels", errors="ignore").to_string(
+                    index=False, float_format="{:.3g}".format
+                )
+            )
+        if len(tested := self.region_effects):
+            lines.append(
+                f"{sum(tested['q'] <= self.alpha)} of {len(tested)} effect(s) in "
+                f"regions have q <= {self.alpha:g}."
+            )
         return "\n".join([*lines, *(f"Warning: {text}" for text in self.warnings)])
 
 
