@@ -43,6 +43,9 @@ def stats(
     parameters: Annotated[
         Path | None, typer.Option(help="Estimates from elsewhere, one row a person, in place of a fit.")
     ] = None,
+    pool_with: Annotated[
+        Path | None, typer.Option(help="The --as-published results of the paper's other task, to pool with.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="For the draws and for resampling.")] = 0,
     uncorrelated: UncorrelatedOption = False,
     prior: PriorOption = None,
@@ -72,6 +75,7 @@ def stats(
         covariates=covariates,
         models=None if models is None else items(models),
         parameters=parameters,
+        pool_with=pool_with,
         exclusions=exclusions,
         include_simulated=include_simulated,
         seed=seed,

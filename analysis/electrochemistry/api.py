@@ -19,7 +19,7 @@ from .result import NeuralFits
 from .sources import epochs_by_trial
 from .waveform import ANALYTES
 
-FILES = ("levels.tsv", "coefficients.tsv", "models.tsv", "report.html")
+FILES = ("levels.tsv", "coefficients.tsv", "models.tsv", "intercepts.tsv", "report.html")
 METHODS = ("rempl", "reml", "ml")
 TERMS = ("dataset", "condition", "choice", "order", "value", "difference", "kept", "has_history")
 
@@ -28,12 +28,14 @@ class Results(NeuralFits):
     """What `analyse` returns: `NeuralFits` that can write their files."""
 
     def write(self, folder: str | Path) -> None:
-        """Write levels.tsv, coefficients.tsv, models.tsv and report.html."""
+        """Write levels.tsv, coefficients.tsv, models.tsv, intercepts.tsv and report.html."""
         from .report import write_report  # Matplotlib is slow to import
 
         *paths, report = (Path(folder) / name for name in FILES)
         refuse_existing(*paths, report)
-        for path, table in zip(paths, (self.levels, self.coefficients, self.models), strict=True):
+        for path, table in zip(
+            paths, (self.levels, self.coefficients, self.models, self.intercepts), strict=True
+        ):
             write_table(path, table.assign(simulated=int(self.simulated)))
         write_report(self, report)
 
@@ -80,7 +82,12 @@ def analyse(
     epochs = {name: epochs[name] for name in _chosen(analytes, sorted(epochs, key=ANALYTES.index))}
     coded = code_trials(table.trials)
     coded = coded[[*(name for name in TRIAL_KEYS if name in coded), *TERMS]]
-    tables = []
+    if len(mixed := coded.loc[coded["order"].isna(), "dataset"].unique()):
+        notes.append(
+            f"The partners took turns, unlike in the paper's blocks, in: {', '.join(mixed)}. N-M2 and the "
+            "figures of blocks leave these out, and a slow effect of the partner has no time to build up."
+        )
+    tables, checks = [], dict[tuple[str, str], MixedModel]()
     fits: dict[tuple[str, str], MixedModel] = {}
     for analyte, samples in epochs.items():
         levels = coded.assign(analyte=analyte, **levels_of(samples))
@@ -88,10 +95,12 @@ def analyse(
         if lacking := (levels["kept"] & levels["relative"].isna()).sum():
             notes.append(f"{lacking:,} of {levels['kept'].sum():,} answered trials lack {analyte} samples.")
         fits |= {(analyte, name): fit for name, fit in _fit_all(levels, analyte, method, notes).items()}
+        for name in (name for own, name in fits if own == analyte):
+            checks[analyte, name] = MODELS[name].fit_intercepts(levels, method)
     everything = pd.concat(tables, ignore_index=True)
     if np.isnan(everything.loc[everything["kept"], "overall"]).all():
         raise InputError("no answered trial has all ten samples after its event")
-    return Results(everything, epochs, fits, event, simulated or table.simulated, notes)
+    return Results(everything, epochs, fits, event, simulated or table.simulated, notes, checks)
 
 
 def _chosen(analytes: Sequence[str] | None, present: list[str]) -> list[str]:

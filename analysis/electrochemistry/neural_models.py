@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ...protocols.errors import InputError
 from ..paradigms.ultimatum.measures import by_dataset, model_rows
 from ..statistics.mixed import MixedModel, mixed_model
 
@@ -16,6 +17,8 @@ class NeuralModel:
 
     def rows(self, levels: pd.DataFrame) -> pd.DataFrame:
         """The trials that count, with the level and the offers z-scored within each session."""
+        if "order" in self.terms and (levels := levels.dropna(subset="order")).empty:
+            raise InputError("the partners took turns in every session, so they had no blocks to order")
         if self.level != "relative":
             return model_rows(levels, [self.level])
         rows = model_rows(levels, [self.level, "value", "difference"], history=True)
@@ -26,6 +29,12 @@ class NeuralModel:
 
     def fit(self, levels: pd.DataFrame, method: str) -> MixedModel:
         return mixed_model(by_dataset(self.level, self.terms), self.rows(levels), method=method)
+
+    def fit_intercepts(self, levels: pd.DataFrame, method: str) -> MixedModel:
+        """The paper's check, with no random slopes."""
+        return mixed_model(
+            f"{self.level} ~ 1 + {self.terms} + (1 | dataset)", self.rows(levels), method=method
+        )
 
 
 MODELS = {

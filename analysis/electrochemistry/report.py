@@ -49,7 +49,10 @@ def write_report(results: NeuralFits, path: Path) -> None:
     for note in results.notes:
         page.warning(note)
     page.heading("Overall levels")
-    page.figure(overall_figure(results), f"By partner and block, and trial by trial (Figure 3). {SPREAD}")
+    if levels["order"].notna().any():
+        page.figure(overall_figure(results), f"By partner and block, and trial by trial (Figure 3). {SPREAD}")
+    if levels["order"].isna().any():
+        page.figure(_partner_figure(results), f"By partner, in all sessions. {SPREAD}")
     _add_coefficients(page, results, ("overall", "wide"))
     page.heading("Relative levels")
     page.figure(
@@ -66,7 +69,18 @@ def write_report(results: NeuralFits, path: Path) -> None:
             "Every term also varies by session, with a free covariance. In a singular fit, some combination "
             "of those random effects has no variance, as is usual with few sessions.",
         )
+        _add_intercepts(page, results.intercepts.query("term != 'Intercept'"))
     page.write(path)
+
+
+def _add_intercepts(page: Page, table: pd.DataFrame) -> None:
+    changed = table[(table["p"] < 0.05) != (table["p_with_slopes"] < 0.05)]
+    page.heading("With random intercepts only").text(
+        f"This is the paper's check (intercepts.tsv): {len(changed)} of {len(table)} terms cross p = 0.05. "
+        "Without random slopes, differences between sessions pass for evidence, so report the full models."
+    )
+    if len(changed):
+        page.table(changed[["analyte", "model", "term", "estimate", "p", "p_with_slopes"]])
 
 
 def _findings(results: NeuralFits) -> list[str]:
@@ -88,7 +102,7 @@ def _methods(results: NeuralFits) -> str:
 def overall_figure(results: NeuralFits) -> Figure:
     figure, panels = _row_for_each_analyte(results, 3, width_ratios=(1, 1.3, 1.3))
     for analyte, (means, *courses) in panels.items():
-        rows = _rows(results, analyte, "N-M1")
+        rows = _rows(results, analyte, "N-M2")
         first = (rows["condition"] * rows["order"]).groupby(rows["dataset"]).transform("mean") < 0
         for panel, opener in zip(courses, PARTNERS, strict=True):
             own, partners = rows[first == (opener > 0)], (opener, -opener)
@@ -117,6 +131,18 @@ def overall_figure(results: NeuralFits) -> Figure:
         )
         means.set(xticks=(0, 1), xticklabels=("First", "Second"), xlim=(-0.5, 1.5), xlabel="Block")
         means.set_ylabel(f"Overall {NAMES[analyte]} (z)")
+    return figure
+
+
+def _partner_figure(results: NeuralFits) -> Figure:
+    figure, panels = _row_for_each_analyte(results, 1)
+    for analyte, (panel,) in panels.items():
+        means = _across_sessions(_rows(results, analyte, "N-M1"), "overall", "condition").reindex(
+            list(PARTNERS)
+        )
+        names, colours = zip(*PARTNERS.values(), strict=True)
+        panel.bar(names, means["mean"], 0.4, yerr=means["sem"], color=colours)
+        panel.set_ylabel(f"Overall {NAMES[analyte]} (z)")
     return figure
 
 

@@ -1,6 +1,6 @@
 """Each trial's levels, and the neural models that were fitted to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -21,6 +21,8 @@ class NeuralFits:
         For each analyte, trials by 61 samples; the event is at the 31st.
     fits
         By analyte and model. One that the data cannot support is absent, and `notes` says why.
+    checks
+        The same models with random intercepts only.
     """
 
     levels: pd.DataFrame
@@ -29,13 +31,18 @@ class NeuralFits:
     event: str
     simulated: bool
     notes: list[str]
+    checks: dict[tuple[str, str], MixedModel] = field(default_factory=dict)
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        tables = {key: fit.coefficients for key, fit in self.fits.items()}
-        if not tables:
-            return pd.DataFrame(columns=list(COEFFICIENTS))
-        return pd.concat(tables, names=["analyte", "model"]).reset_index()
+        return _stacked(self.fits)
+
+    @property
+    def intercepts(self) -> pd.DataFrame:
+        """The coefficients of `checks`, each beside its p with random slopes."""
+        keys = ["analyte", "model", "term"]
+        full = self.coefficients[[*keys, "p"]].rename(columns={"p": "p_with_slopes"})
+        return _stacked(self.checks).merge(full, on=keys)
 
     @property
     def models(self) -> pd.DataFrame:
@@ -50,3 +57,11 @@ class NeuralFits:
         table = main.drop(columns="se").to_string(index=False, float_format="{:.3g}".format)
         data = "Simulated data" if self.simulated else "Levels"
         return f"{data}, fitted by {self.models['method'].iloc[0]}\n{table}"
+
+
+def _stacked(fits: dict[tuple[str, str], MixedModel]) -> pd.DataFrame:
+    if not fits:
+        return pd.DataFrame(columns=list(COEFFICIENTS))
+    return pd.concat(
+        {key: fit.coefficients for key, fit in fits.items()}, names=["analyte", "model"]
+    ).reset_index()

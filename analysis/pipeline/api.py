@@ -48,6 +48,7 @@ def stats(
     covariates: str | Sequence[str] = (),
     models: ModelSource | Iterable[ModelSource] | None = None,
     parameters: pd.DataFrame | str | Path | None = None,
+    pool_with: str | Path | None = None,
     exclusions: bool = True,
     include_simulated: bool = False,
     correlated: bool = True,
@@ -82,6 +83,9 @@ def stats(
     parameters
         Estimates from elsewhere, in place of a fit: `participant_id` and a column for each parameter of the
         paper's winning model. For the prosocial and self/other tasks.
+    pool_with
+        The folder that `as_published` wrote for a paper's other task, to analyse both together. It implies
+        `as_published`.
     exclusions
         Whether to apply the paper's exclusion rules.
     seed
@@ -98,11 +102,18 @@ def stats(
     if out is not None:
         refuse_existing(*(Path(out) / name for name in ("report.html", "figures", "draws", "exclusions.tsv")))
     data = read_trials(trials, protocol, columns, include_simulated)
-    paradigm, as_published = load_paradigm(data.protocol.paradigm), as_published or parameters is not None
+    paradigm, as_published = (
+        load_paradigm(data.protocol.paradigm),
+        as_published or parameters is not None or bool(pool_with),
+    )
     paper = paradigm.module("analyses")
     if as_published and not hasattr(paper, "analyse"):
         raise InputError(
             f"{data.protocol.name} has no published analyses, so leave out --as-published and --parameters"
+        )
+    if pool_with and (parameters is not None or not hasattr(paper, "POOLS_TASKS")):
+        raise InputError(
+            "--pool-with is for a paper with two tasks, and needs a fit in place of --parameters"
         )
     if as_published and (effects or priors):
         raise InputError(
@@ -127,7 +138,17 @@ def stats(
     if parameters is not None and not hasattr(paper, "MODEL"):
         raise InputError(f"--parameters: no analysis of {result.paper} uses a model's parameters")
     given = Path(parameters) if isinstance(parameters, str) else parameters
-    pipeline = Pipeline(data, people, result, chosen, given, exclusions, seed, progress)
+    pipeline = Pipeline(
+        data,
+        people,
+        result,
+        chosen,
+        given,
+        exclusions,
+        seed,
+        progress,
+        Path(pool_with) if pool_with else None,
+    )
     _exclude_first(pipeline)
     if as_published:
         _as_published(pipeline, paper, paradigm.doi)

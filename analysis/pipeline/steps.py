@@ -36,6 +36,7 @@ class Pipeline:
     paper_exclusions: bool
     seed: int
     progress: bool
+    pool_with: Path | None = None
 
     @property
     def grouped(self) -> bool:

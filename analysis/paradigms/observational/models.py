@@ -86,13 +86,14 @@ class Imitation(Model):
 
     The paper's inversion and inverse temperature reach the choices only as `beta * (1 - 2 * theta)`, so
     one signed `beta` stands for both. Above zero, it copies a similar agent and inverts a dissimilar one.
+    A model with a `theta` has the paper's two.
     """
 
     def start(self, p: Values, trial: Step) -> Array:
         return trial.per_option(0.5)
 
     def choose(self, values: Array, p: Values, trial: Step) -> Array:
-        odds: Array = values * (p.beta * _taste(trial))
+        odds: Array = values * (p.beta * (1 - 2 * p.theta if "theta" in self.parameters else _taste(trial)))
         return odds
 
     def update(self, values: Array, p: Values, trial: Step) -> Array:
@@ -206,3 +207,18 @@ MODELS = [
     RankOrder("rank-order", {"consistency": CONSISTENCY, "beta": BETA}),
 ]
 DEFAULT_MODEL = "inverse-rl"
+
+PAPERS_BETA = replace(BETA, typical=(3.0, 12.0), limits=(2.0, HIGHEST_BETA))
+THETA = Rate((0.05, 0.95), meaning="Inversion: 0 copies the agent, and 1 does the opposite")
+# Under the same names: with the paper's floor under beta, and its inversion as a parameter of its own.
+PUBLISHED = [
+    type(model)(
+        model.name,
+        {
+            **model.parameters,
+            **({"theta": THETA} if isinstance(model, Imitation) else {}),
+            "beta": PAPERS_BETA,
+        },
+    )
+    for model in MODELS
+]

@@ -12,6 +12,7 @@ from ...pipeline import differences, plots, rows
 from ...pipeline.steps import Pipeline, subset
 from ...report.figures import stretch_middles
 from .measures import RANKS, indices_of, offers_of, ratios_of
+from .models import MODELS, PUBLISHED
 
 MAIN_MODELS = ["inverse-rl", "imitation"]
 AGENTS = ["similar", "dissimilar"]
@@ -148,6 +149,14 @@ def _agreement(pipeline: Pipeline, offers: pd.DataFrame, ratios: pd.DataFrame) -
 
 def _models(pipeline: Pipeline) -> Fit | None:
     pipeline.result.section("Models")
+    published = {model.name: model for model in PUBLISHED}
+    chosen = [published[own.name] if own in MODELS else own for own in pipeline.models or MODELS]
+    pipeline.models = chosen + [
+        published[name] for name in MAIN_MODELS if name not in [m.name for m in chosen]
+    ]
+    pipeline.result.notes.append(
+        "As in the paper, beta lies from 2 to 22, and imitation has an inversion, theta."
+    )
     if (fit := pipeline.fit(*MAIN_MODELS)) is None:
         return None
     main = subset(fit, MAIN_MODELS)

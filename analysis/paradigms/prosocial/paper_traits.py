@@ -10,6 +10,7 @@ from ...pipeline import differences
 from ...pipeline.people import People
 from ...pipeline.steps import NO_GROUPS, Pipeline
 from ...statistics import mediation, robust_regression
+from . import path_diagram
 
 RELATIVE = "other_minus_self"
 EXTREME_SD = 3
@@ -58,7 +59,7 @@ def _mediation(pipeline: Pipeline, people: People, relative: "pd.Series[float]")
     paths = result.table(
         "mediation_paths", "Standardised paths of the mediation", "Intercepts are not shown."
     )
-    for trait, group in product(people.traits.columns, people.groups[1:]):
+    for number, (trait, group) in enumerate(product(people.traits.columns, people.groups[1:]), start=1):
         pair = [people.groups[0], group]
         columns = {
             "group": people.group.cat.set_categories(pair),
@@ -75,6 +76,12 @@ def _mediation(pipeline: Pipeline, people: People, relative: "pd.Series[float]")
         for level in pair:
             own = table[table["group"] == level]
             paths.add(_path, "relative ~ trait", own, trait=trait, group=group, path=f"within_{level}")
+        found = {
+            own["path"]: rows for own, rows in paths.cases if (own["trait"], own["group"]) == (trait, group)
+        }
+        if len(found) == len(PATHS) + len(pair):
+            caption = "Standardised paths. * p < 0.05, ** p < 0.01, *** p < 0.001."
+            result.plot(f"mediation_{number}", caption, path_diagram.draw, found, trait, pair)
 
 
 def _effects(table: pd.DataFrame, moderator: str | None, seed: int) -> pd.DataFrame:

@@ -15,10 +15,12 @@ from ...pipeline import differences, plots, population, rows
 from ...pipeline.result import Table
 from ...pipeline.steps import Pipeline, subset
 from ...report.figures import stretch_middles
+from . import paper_tasks
 from .measures import choice_shares, kinds_of
 from .models import LAYOUT, RATES, SENSITIVITY_MODELS
 
 MODEL = "1q-4a1b"
+POOLS_TASKS = True
 TARGETS, VALENCES = ["other", "self"], ["neg", "pos"]  # the first is the reference
 CENTRED = "Traits and covariates are centred, and keep their units."
 
@@ -34,7 +36,9 @@ def analyse(pipeline: Pipeline) -> None:
     _outcomes(pipeline)
     pipeline.result.section("Models")
     if (fit := pipeline.fit(MODEL)) is not None:
-        _compare(pipeline, fit)
+        paper_tasks.analyse(
+            pipeline, _compare(pipeline, fit), None if shares is None else shares[list(FAVOURED)]
+        )
     if (estimates := pipeline.estimates(fit, MODEL, "target", TARGETS)) is None:
         return
     pipeline.result.section("Learning rates")
@@ -129,7 +133,7 @@ def _outcomes(pipeline: Pipeline) -> None:
     _models(pipeline, table, trials, "outcome ~ trial * target", "1")
 
 
-def _compare(pipeline: Pipeline, fit: Fit) -> None:
+def _compare(pipeline: Pipeline, fit: Fit) -> Fit:
     """The pre-registered models first, since the others would tip the balance of the families."""
     added = {model.name for model in SENSITIVITY_MODELS}
     main = subset(fit, [model.name for model in fit.models if model.name not in added])
@@ -138,9 +142,13 @@ def _compare(pipeline: Pipeline, fit: Fit) -> None:
         caption = "A 1Q model integrates both people's outcomes into one value; a 2Q model keeps two."
         method = "random-effects Bayesian selection among families of equal prior weight"
         pipeline.result.table("families", "Families of models", caption).put(families.assign(method=method))
+        pipeline.result.plot(
+            "families", caption, paper_tasks.draw_chances, families.set_index("family")["pxp"]
+        )
     if len(main.models) < len(fit.models):
         integrated = subset(fit, [model.name for model in fit.models if model.family == "1Q"])
         pipeline.compare(integrated, "sensitivity_models", "Learning rates against sensitivity to outcomes")
+    return main
 
 
 def _learning_rates(pipeline: Pipeline, estimates: pd.DataFrame) -> None:

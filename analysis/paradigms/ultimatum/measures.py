@@ -17,7 +17,8 @@ def code_trials(trials: pd.DataFrame) -> pd.DataFrame:
     -------
     DataFrame
         With `dataset` (one participant's session); `condition` (human), `choice` (accept) and `order`
-        (the second half), each +0.5 or -0.5; `value`, the offer; `difference`, from the offer before;
+        (the second half), each +0.5 or -0.5, where `order` is empty if the partners took turns;
+        `value`, the offer; `difference`, from the offer before;
         `kept`, answered within 14 s; and `has_history`, kept and straight after a kept trial of its block.
     """
     dataset = trials["participant_id"]
@@ -30,11 +31,13 @@ def code_trials(trials: pd.DataFrame) -> pd.DataFrame:
         kept &= ~(trials["response_time"] > SLOWEST_RESPONSE)
     blocks = [dataset, trials["block"]]
     follows = trials["trial"].groupby(blocks).diff() == 1
+    changes = trials["partner"].ne(trials["partner"].groupby(blocks).transform("first"))
+    late = (trials["block"] > trials["block"].groupby(dataset).transform("mean")) - 0.5
     return trials.assign(
         dataset=dataset,
         condition=(trials["partner"] == "human") - 0.5,
         choice=trials["accept"] - 0.5,
-        order=(trials["block"] > trials["block"].groupby(dataset).transform("mean")) - 0.5,
+        order=late.mask(changes.groupby(dataset).transform("any")),
         value=trials["offer"],
         difference=trials["offer"].groupby(blocks).diff().where(follows),
         kept=kept,

@@ -176,3 +176,29 @@ def test_faulty_matlab_epochs_name_the_cause(folder, trials, tmp_path):
     savemat(path, {"timeSeries": np.zeros((200_000, 61), np.uint8)}, do_compression=True)
     with pytest.raises(InputError, match="at most 10,000,000"):
         analyse(trials, tmp_path)
+
+
+def test_without_random_slopes_the_papers_three_effects_remain(reference_data):
+    table = analyse(reference_data / "batten", method="rempl").intercepts.set_index(
+        ["analyte", "model", "term"]
+    )
+    effects = [
+        ("dopamine", "N-M1", "condition"),
+        ("dopamine", "N-M3", "difference"),
+        ("serotonin", "N-M3", "value"),
+    ]
+    assert (table.loc[effects, ["p", "p_with_slopes"]] < 0.05).all(axis=None)
+    assert table.loc[effects[0], "se"] < 0.28 / 2  # sessions differ widely, which this model cannot see
+
+
+@pytest.mark.parametrize("in_turns", [2, 4])
+def test_partners_that_took_turns_are_given_no_blocks(reference_data, tmp_path, in_turns):
+    trials = pd.read_csv(reference_data / "batten/trials.tsv", sep="\t", dtype={"session": str})
+    mixed = trials.groupby("participant_id").ngroup() < in_turns
+    trials.loc[mixed, "partner"] = np.where(trials.loc[mixed, "trial"] % 2, "human", "computer")
+    results = analyse(trials, reference_data / "batten", ["dopamine"])
+    results.write(tmp_path)
+    sessions = results.models.set_index("model")["n_groups"]
+    assert (sessions["N-M1"], sessions.get("N-M2", 0)) == (8, 8 - 2 * in_turns)
+    report = (tmp_path / "report.html").read_text("utf-8")
+    assert ("Figure 3" in report) == (in_turns < 4) and "took turns" in report
