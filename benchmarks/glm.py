@@ -59,6 +59,9 @@ def null_rates(root: Path, values: pd.DataFrame) -> None:
         print(
             f"Null voxels at p < 0.05, {name} autocorrelation: {np.mean(np.abs(z[z != 0]) > 1.96):.1%} (5%)"
         )
+
+
+def null_groups() -> None:
     random, cube = np.random.default_rng(0), np.ones((12, 12, 12), bool)
     tests = [cluster_test(smooth_noise(random, 14, cube), cube, 0.01, 199, seed) for seed in range(1000)]
     print(f"Null groups with a significant cluster: {np.mean([(t.p <= 0.05).any() for t in tests]):.1%} (5%)")
@@ -154,6 +157,7 @@ def main() -> None:
         values = record(root / "data")
         recovery(root, values)
         null_rates(root, values)
+        null_groups()
         permutation_speed(first_level_speed(root, values))
 
 

@@ -12,12 +12,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import nibabel as nib
 import numpy as np
 import pandas as pd
-from measure import SOCIOLAB
+from measure import SOCIOLAB, timed
 
 GROUP, PERMUTATIONS = 27, 10_000
 CONTRASTS = ("value", "prediction_error")
@@ -46,20 +47,24 @@ def nilearn_group(root: Path, terms: list[str], count: int) -> None:
     from nilearn.glm.second_level import non_parametric_inference
 
     design = pd.read_csv(root / "scores.tsv", sep="\t")[terms[1:]].assign(mean=1.0)
+    lacking = 0.0
     for name in CONTRASTS:
         maps = sorted(root.glob(f"many/*/{name}_effect.nii.gz"))
         for term in terms:
-            found = non_parametric_inference(
+            test = partial(
+                non_parametric_inference,
                 maps,
                 design_matrix=design[[term, "mean"] if term != "mean" else [term]],
                 second_level_contrast=term,
                 mask=root / "many/sub-001/mask.nii.gz",
-                n_perm=count,
                 two_sided_test=True,
                 threshold=0.001,
             )
+            (_, setting_up), (found, whole) = timed(test, n_perm=1), timed(test, n_perm=1 + count)
+            lacking += (whole - setting_up) * (PERMUTATIONS / count - 1) - setting_up
             found["logp_max_size"].to_filename(root / f"nilearn_{name}_{term}.nii.gz")
             plotting.plot_stat_map(found["t"], output_file=root / f"nilearn_{name}_{term}.png")
+    (root / "lacking.txt").write_text(str(lacking))
 
 
 def enlarge(root: Path) -> None:
@@ -81,7 +86,7 @@ def enlarge(root: Path) -> None:
     )
 
 
-def main(people: int = 1, voxel: int = 3, few: int = 100) -> None:
+def main(people: int = 1, voxel: int = 3, few: int = 300) -> None:
     with tempfile.TemporaryDirectory() as folder:
 
         def seconds(line: str, program: tuple[str | Path, ...] = (SOCIOLAB,)) -> float:
@@ -102,8 +107,8 @@ def main(people: int = 1, voxel: int = 3, few: int = 100) -> None:
         enlarge(Path(folder))
         for terms, options in (("mean", ""), ("mean score", " --effects score --participants scores.tsv")):
             ours = seconds(f"glm group many --region prep/truth --out group{len(terms)}{options}")
-            one, more = (seconds(f"group {count} {terms}", script) for count in (1, 1 + few))
-            tell(f"glm group{options[:10]}", ours, one + (more - one) / few * (PERMUTATIONS - 1))
+            theirs = seconds(f"group {few} {terms}", script) + float(Path(folder, "lacking.txt").read_text())
+            tell(f"glm group{options[:10]}", ours, theirs)
 
 
 if __name__ == "__main__":

@@ -123,7 +123,7 @@ def slope_test(
     """The same for one term of a regression across people."""
     from scipy.special import stdtrit
 
-    parts = _blocks(effects.shape[1], VOXELS_AT_ONCE // 8)  # each has several products
+    parts = _blocks(effects.shape[1], VOXELS_AT_ONCE // 2)  # each has several products
     blocks = {first: slope.partial(effects[:, part]).astype("f4") for first, part in parts}
     t = np.concatenate([slope.t(block.astype(float)) for block in blocks.values()])
     critical, flips = float(-stdtrit(slope.freedom, height / 2)), sign_flips(len(effects), permutations, seed)
