@@ -20,6 +20,7 @@ from .images import read_series, read_volume, save
 from .inputs import GlmInputs
 from .maps import EVIDENCE, MASK, RECORD, map_name
 from .matrix import RunMatrix, build_matrix, share_out
+from .names import entities, plain
 from .pairing import find_series, pair_runs, read_pairs
 from .pulses import Extent, check_series
 from .regression import regress, z_scores
@@ -94,6 +95,15 @@ def first_level(
         if person in scanned:
             scans = [read_scan(path) for path in pair_runs(runs, series[person], paired, bold)]
             plans[person] = plan = _plan(runs, scans, inputs.glm, trust_zero)
+            sessions = {
+                (run.key.session, entities(scan.bold.name).get("ses", ""))
+                for run, scan in zip(runs, scans, strict=True)
+            }
+            plan.record["notes"] += [
+                f"{person}: the events of {_session(ours)} were paired with the series of {_session(theirs)}."
+                for ours, theirs in sorted(sessions)
+                if plain(ours) != plain(theirs)
+            ]
             plan.record.update(shared, study_notes=study_notes)
             notes += plan.record["notes"]
     if not any(plan.contrasts for plan in plans.values()):
@@ -105,6 +115,10 @@ def first_level(
         done = Parallel(workers, backend="threading", return_as="generator")(tasks)
         list(bars.track(done, total=len(plans), description="First level"))
     return notes
+
+
+def _session(label: str) -> str:
+    return f"ses-{label}" if label else "no session"
 
 
 def _plan(runs: Sequence[Run], scans: Sequence[Scan], glm: Glm, trust_zero: bool) -> Plan:

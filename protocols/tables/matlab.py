@@ -2,11 +2,12 @@
 
 import json
 import math
+import struct
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from ..errors import InputError
 from .sheet import MAX_BYTES, column_name
 
 MOST_VALUES = 50_000_000
+COMPRESSED = 15
 USUAL_AXES = ("participant_id", "block", "trial")
 Shape = tuple[int, ...]
 
@@ -35,7 +37,8 @@ def read_matlab(path: Path, axes: Sequence[str], wanted: Collection[str], notes:
         }
     except OverflowError:
         raise InputError(
-            f"{path}: it may hold {MOST_VALUES:,} values at most; save only the trials"
+            f"{path}: it may hold {MOST_VALUES:,} values and {MAX_BYTES // 10**6} "
+            "MB at most; save only the trials"
         ) from None
     shape = _table_shape(path, arrays, axes, wanted)
     columns: dict[str, Any] = dict(zip(axes, np.indices(shape).reshape(len(shape), -1) + 1, strict=False))
@@ -68,20 +71,38 @@ def _load(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             sizes = [math.prod(shape) for _, shape, _ in whosmat(file)]
-            if path.stat().st_size > MAX_BYTES or sum(sizes) > MOST_VALUES:
+            if sum(sizes) > MOST_VALUES or _unpacked_bytes(file) > MAX_BYTES:
                 raise OverflowError
             return dict(loadmat(file))
     except NotImplementedError:
         raise InputError(f"{path} is in MATLAB's format 7.3; save it again with save(file, '-v7')") from None
-    except (OSError, ValueError, TypeError, IndexError, MatReadError, zlib.error) as error:
+    except (OSError, ValueError, TypeError, IndexError, MatReadError, zlib.error, struct.error) as error:
         reason = getattr(error, "strerror", None) or "this is no MATLAB file, or it is damaged"
         raise InputError(f"{path}: {reason}") from None
+
+
+def _unpacked_bytes(file: BinaryIO) -> int:
+    """What a struct holds is in no header but its tag, which is the start of its compressed stream."""
+    file.seek(126)
+    if not (order := {b"IM": "<", b"MI": ">"}.get(file.read(2))):  # format 4 has no tags
+        return file.seek(0, 2)
+    total = 0
+    while tag := file.read(8):
+        kind, size = struct.unpack(f"{order}II", tag)
+        end = file.tell() + size
+        if kind == COMPRESSED:
+            size = struct.unpack(f"{order}II", zlib.decompressobj().decompress(file.read(1024), 8))[1]
+        total += size
+        file.seek(end)
+    return total
 
 
 def _arrays(name: str, value: Any) -> Iterator[tuple[str, NDArray[Any]]]:
     """Structs are opened, and the elements of a cell or struct array are stacked along a first axis."""
     if type(value) is not np.ndarray or not value.size:  # MATLAB's own objects, such as tables
         return
+    if value.size > MOST_VALUES:
+        raise OverflowError
     if value.dtype.names:
         for field in value.dtype.names:
             yield from _arrays(f"{name}.{field}", value[field])

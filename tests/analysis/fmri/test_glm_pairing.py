@@ -50,7 +50,8 @@ def test_ordinary_names_give_the_same_maps(rhoads, alone, changes, keep, asks):
         with pytest.raises(InputError, match=asks) as raised:
             alone.first()
         options = following(str(raised.value))
-    alone.first(**options)
+    notes = " ".join(alone.first(**options))
+    assert ("paired with the series of ses-01" in notes) == ("sub-001" in changes)
     assert maps(alone.out) == pytest.approx(maps(rhoads.first / "sub-001"))
 
 

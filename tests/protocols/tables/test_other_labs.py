@@ -161,6 +161,13 @@ def test_a_file_that_is_no_readable_matlab_is_named(tmp_path, content, message):
     assert message in refusal(tmp_path / "a.mat")
 
 
+def test_a_small_matlab_file_that_unpacks_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
+    savemat(tmp_path / "a.mat", {"s": {"zeros": np.zeros(200_000)}}, do_compression=True)
+    monkeypatch.setattr("sociolab.protocols.tables.matlab.MAX_BYTES", 1_000_000)
+    monkeypatch.setattr("scipy.io.loadmat", lambda _: pytest.fail("it was unpacked"))
+    assert "1 MB at most" in refusal(tmp_path / "a.mat")
+
+
 def test_what_builder_leaves_beside_its_data_is_named_and_passed_over(tmp_path):
     folder, marks = tmp_path / "data", {"expName": "learn", "psychopyVersion": "2024.1"}
     for name, person in (("1_learn", "1"), ("1_learn_1", "1"), ("10_learn", "10"), ("code/10_learn", "10")):
