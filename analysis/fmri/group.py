@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from ...protocols.errors import InputError
 from ...protocols.settings import one_of
@@ -89,7 +90,8 @@ def group_level(
     where = result, anatomy, out / "maps"
     clusters: list[Row] = []
     folds: Folds = {}
-    with progress_bars(progress) as bars:
+    # The products are small, so on a busy computer further threads only wait for each other.
+    with threadpool_limits(1), progress_bars(progress) as bars:
         for name in bars.track(names, description="Permuting"):
             people = maps.having(name)
             stack = maps.stack(people, map_name(name, "effect"), maps.mask)
