@@ -82,7 +82,7 @@ def test_collettes_own_parameters_fit_as_ours_do():
     result = stats(trials, models="imitation", as_published=True)
     theirs = result["parameters"].pivot_table("estimate", ["model", "participant_id", "agent"], "parameter")
     assert theirs["beta"].between(2, 22).all()
-    inverts = theirs.loc["imitation", "theta"].groupby("agent").min() > 0.5
+    inverts = theirs.loc["imitation", "theta"].groupby("agent").median() > 0.5
     assert inverts.to_dict() == {"dissimilar": True, "similar": False}
     ours = fit(trials, models="imitation", method="ml", progress=False).evidence
     published = result.fit.evidence.query("model == 'imitation'")
