@@ -27,7 +27,7 @@ def played(protocol: str, model: str, linked: np.ndarray, known: pd.DataFrame, s
 def planted_study(
     seed: int, model: str, people: int, within: bool, ess: int
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """The fitted effects with a column `truth`; and whether each person's intervals hold their true values."""
+    """The fitted effects with their `truth`, and whether each person's intervals hold their true values."""
     random, effects, sessions = np.random.default_rng(seed), WITHIN if within else BETWEEN, 1 + within
     (found,), order = find_models(load_protocol("prosocial"), model), np.tile(np.arange(people), sessions)
     size, visit = len(found.free), np.arange(sessions).repeat(people)
