@@ -14,7 +14,7 @@ from .design import DesignSettings
 from .participant import Participant
 from .settings import Settings, one_of
 from .timing import LONGEST, SHORTEST, Mode, Timing, Timings
-from .trials import Column, Trial
+from .trials import Answer, Column, Decision, Stage, Trial
 
 MAX_TRIALS = 5_000
 BUTTON_FIELDS = ("left", "right", "confirm", "option1", "option2", "option3", "option4")
@@ -88,6 +88,8 @@ class Protocol(Settings):
     ----------
     decision_phase
         The phase in which an option is picked. Its response time is the trial's.
+    later_decisions
+        Any that follow it within a trial, in order: a second choice, or a rating.
     kept_for_a_session
         Settings that a session keeps as it began, even if a later release or file says otherwise. Their
         defaults in the class are what logs that lack them were played with.
@@ -107,6 +109,7 @@ class Protocol(Settings):
 
     columns: ClassVar[tuple[Column, ...]]
     decision_phase: ClassVar[str] = "choice"
+    later_decisions: ClassVar[tuple[Decision, ...]] = ()
     kept_for_a_session: ClassVar[tuple[str, ...]] = ()
 
     name: Annotated[str, Field(pattern="[A-Za-z0-9]", max_length=60)]
@@ -140,6 +143,36 @@ class Protocol(Settings):
     @property
     def answer_column(self) -> str:
         return next((column.name for column in self.columns if column.answer), "choice")
+
+    @property
+    def decisions(self) -> tuple[Decision, ...]:
+        return Decision(self.answer_column, self.decision_phase, "response_time"), *self.later_decisions
+
+    def column(self, name: str) -> Column:
+        """A column's declaration. One that has none holds any label."""
+        return next((column for column in self.columns if column.name == name), Column(name, ""))
+
+    def answers(self, trial: Trial, row: Mapping[str, Any]) -> dict[str, Answer]:
+        """By phase, what to answer so that this trial leaves this row. A rating that it lacks is left out."""
+        cells = {name: cell for name, cell in row.items() if cell is not None and cell == cell}
+        answers = {}
+        stage = Stage("choice", trial.options, trial.then) if trial.options else None
+        for number, decision in enumerate(self.decisions):
+            seconds = cells.get(decision.time or "")
+            if stage and (number == 0 or stage.column == decision.column):
+                # A stage's options may put numbers in its column, in place of their labels.
+                cell, labels = cells.get(stage.column), stage.labels
+                left = [stage.options[label].get(stage.column, label) for label in labels]
+                place = left.index(cell) if cell in left else None
+                label = None if place is None else labels[place]
+                answers[decision.phase] = Answer(label, place, seconds)
+                stage = None if label is None else stage.then.get(label)
+            elif (value := cells.get(decision.column)) is not None or number == 0:
+                scale = self.column(decision.column).scale
+                answers[decision.phase] = Answer(
+                    value, scale.index(value) if value in scale else None, seconds
+                )
+        return answers
 
     @property
     def options_by_block(self) -> list[set[str]]:

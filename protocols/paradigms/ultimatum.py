@@ -15,7 +15,7 @@ from ..paradigm import Paradigm
 from ..participant import Participant
 from ..protocol import Columns, Count, Objections, Protocol, Text, Wording, fields
 from ..timing import Duration, Timing, Timings, Window
-from ..trials import Cell, Column, Row, Trial
+from ..trials import Cell, Column, Decision, Row, Trial
 
 PARADIGM = Paradigm(
     paper="Batten et al. (2024)",
@@ -73,7 +73,7 @@ class Ultimatum(Protocol):
         Column("accept", "The answer", "number", {1: "Accepted", 0: "Rejected"},
                present="answered", answer=True),
         Column("mood", "From sad (0) to happy (100), where it was asked", "number", limits=(0, 100),
-               required=False, present="sometimes"),
+               step=MOODS.step, required=False, present="sometimes"),
         Column("stake", "The money to be split", "number", limits=(0, math.inf), required=False),
         Column("choice", "The answer as a word", required=False, present="sometimes"),
         Column("payoff", "What the participant got", "number", required=False, present="sometimes"),
@@ -82,6 +82,7 @@ class Ultimatum(Protocol):
                required=False, present="sometimes"),
         Column("avatar_name", "The name on screen", required=False, present="sometimes"),
     )  # fmt: skip
+    later_decisions = (Decision("mood", "rating", after_outcome=True),)
 
     stake: Annotated[Money, Field(gt=0)]
     offers: Annotated[list[Money], Field(min_length=1, max_length=500)]
