@@ -4,7 +4,7 @@ Lengths are in screen heights, from the centre, with y upwards. Everything withi
 fits a 4:3 screen.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -19,14 +19,26 @@ Point = tuple[float, float]
 
 
 class PictureSet:
-    """Pictures that are made only once a window needs them, so that simulations never pay for them."""
+    """Pictures that are made only once a window needs them, so that simulations never pay for them.
 
-    def __init__(self, make: Callable[[], Sequence["Image"]]) -> None:
-        self._make = make
+    Parameters
+    ----------
+    names, stock
+        For pictures that are picked for each person from a stock: their names, and what makes the whole
+        stock by name. A browser, which cannot paint, is given the stock.
+    """
+
+    def __init__(
+        self,
+        make: Callable[[], Sequence["Image"]],
+        names: Sequence[str] = (),
+        stock: Callable[[], Mapping[str, "Image"]] | None = None,
+    ) -> None:
+        self.make, self.names, self.stock = make, names, stock
 
     @cached_property
     def images(self) -> Sequence["Image"]:
-        return self._make()
+        return self.make()
 
 
 class Text(NamedTuple):

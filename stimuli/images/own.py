@@ -11,7 +11,9 @@ from .light import SIZE
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif")
 
 
-def own_pictures(folder: str | Path, count: int, seed: int | None = None) -> list[tuple[str, Image.Image]]:
+def own_pictures(
+    folder: str | Path, count: int | None, seed: int | None = None
+) -> list[tuple[str, Image.Image]]:
     """Read pictures from a folder and fit each into the square that generated pictures fill.
 
     Parameters
@@ -19,7 +21,7 @@ def own_pictures(folder: str | Path, count: int, seed: int | None = None) -> lis
     folder
         Holds one picture a file. Hidden files, other kinds of file and subfolders are passed over.
     count
-        How many to read.
+        How many to read; None for all.
     seed
         Shuffles the files before the first `count` are taken. Without it they are sorted by name.
 
@@ -41,7 +43,7 @@ def own_pictures(folder: str | Path, count: int, seed: int | None = None) -> lis
                 "The log knows a picture by its name without the suffix, so rename or remove one."
             )
     names = list(by_name)
-    if len(names) < count:
+    if count and len(names) < count:
         raise InputError(
             f"{folder} holds {len(names)} of the {count} pictures needed ({', '.join(_SUFFIXES)})."
         )

@@ -29,13 +29,20 @@ def generated_faces(face_set: int, count: int, seed: int) -> Named:
         )
     first = face_set * GENERATED_PER_SET
     cast = faces(first + count, seed)[first:]
-    return [face.name for face in cast], PictureSet(lambda: [face.image for face in cast])
+    names = [face.name for face in cast]
+    return names, PictureSet(lambda: [face.image for face in cast], names, _every_face)
+
+
+def _every_face() -> dict[str, "Image"]:
+    return {face.name: face.image for face in faces(MOST_FACES, 0)}
 
 
 def own_faces(images: Path, face_set: int, count: int, seed: int) -> Named:
     """A lab's faces, from `images/a` or `images/b`. Each is called by its file's name."""
-    pictures = dict(own_pictures(images / FACE_SETS[face_set], count, seed))
-    return list(pictures), PictureSet(lambda: list(pictures.values()))
+    folder = images / FACE_SETS[face_set]
+    pictures = dict(own_pictures(folder, count, seed))
+    names = list(pictures)
+    return names, PictureSet(lambda: list(pictures.values()), names, lambda: dict(own_pictures(folder, None)))
 
 
 def computer_picture(images: Path | None) -> "Image":

@@ -1,6 +1,6 @@
 """What the loop asks of a display and of the devices, and stand-ins for both that need no real time."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from typing import Any, Protocol
 
 from ...hardware.clock import VirtualClock
@@ -23,7 +23,8 @@ class Display(Protocol):
     def skip_until(self, moment: float) -> float:
         """Nothing is due before `moment`, so frames until then may be skipped. Gives the seconds skipped."""
 
-    def flip(self, patch_lit: bool = False) -> float: ...
+    def flip(self, patch_lit: bool = False) -> float | Awaitable[float]:
+        """When the frame was shown. A window blocks until then; a browser is awaited."""
 
 
 class Inputs(Protocol):

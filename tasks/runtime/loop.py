@@ -1,4 +1,7 @@
-"""The one loop that owns time: it flips, reads input, signals and logs."""
+"""The one loop that owns time: it flips, reads input, signals and logs.
+
+It is a coroutine only so that a browser, which cannot block, can have its turn at each flip.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -67,14 +70,18 @@ class Loop:
         self._typing = Typing()
         self._moved_to: float | None = None
 
-    def show(
+    @property
+    def phase(self) -> Phase:
+        return self._phase
+
+    async def show(
         self, phase: Phase, trial: Trial | None = None, until: Callable[[], bool] | None = None
     ) -> Response | None:
         """Play one phase. `until` ends it early, and takes the place of pausing."""
         self._phase, self._content = phase, phase.screen
         self._onset = NEVER
         planned = self.display.next_flip() if self._due is None else self._due
-        self._onset = self._flip(phase.name)
+        self._onset = await self._flip(phase.name)
         self._end = self._end_of(phase.slot, planned)
         self.questions.begin(phase, self._onset)
         self.devices.want_clicks_and_text(bool(phase.targets) or TYPING in phase.accepts)
@@ -87,11 +94,11 @@ class Loop:
             self.autopilot.see(phase, trial, self._onset, self._end)
         while self.meanwhile and phase.name == "instructions" and phase.slot is None:
             self.meanwhile.pop()()
-        return self._wait(until)
+        return await self._wait(until)
 
-    def update(self, screen: Screen) -> Response | None:
+    async def update(self, screen: Screen) -> Response | None:
         self._content = screen
-        return self._wait(None)
+        return await self._wait(None)
 
     def prepare(self, items: Iterable[Item]) -> None:
         """Build stimuli between phases. The time that this takes is no dropped frame."""
@@ -113,7 +120,7 @@ class Loop:
         on_time = self._onset - planned < self.display.period
         return (planned if on_time else self._onset) + seconds
 
-    def _wait(self, until: Callable[[], bool] | None) -> Response | None:
+    async def _wait(self, until: Callable[[], bool] | None) -> Response | None:
         self.judge.open((*self._phase.accepts, *self._phase.targets), self._onset)
         self._due = None
         while True:
@@ -131,9 +138,9 @@ class Loop:
             next_press = self.autopilot.next_press if self.autopilot else NEVER
             if (wake := min(self._end, next_press)) < NEVER:
                 self._last_flip += self.display.skip_until(min(wake, self.signals.next_sync))
-            self._flip(None)
+            await self._flip(None)
 
-    def _flip(self, starting: str | None) -> float:
+    async def _flip(self, starting: str | None) -> float:
         due = self.display.next_flip()
         content = self._content
         screen = content.at(max(0.0, due - self._onset)) if isinstance(content, Animation) else content
@@ -142,7 +149,8 @@ class Loop:
         if screen is not self._drawn:
             self.display.show(screen)
             self._drawn = screen
-        time = self.display.flip(self.signals.before_flip(due, starting is not None))
+        flipped = self.display.flip(self.signals.before_flip(due, starting is not None))
+        time = flipped if isinstance(flipped, float | int) else await flipped
         self.signals.after_flip(time, starting)
         if self.in_run and time - self._last_flip > 1.5 * self.display.period:
             self.log.write("dropped", time, frames=round((time - self._last_flip) / self.display.period) - 1)

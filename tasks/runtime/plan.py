@@ -32,6 +32,8 @@ class RunPlan:
         Whether the instructions and practice are still to come.
     origin
         The ID of the session's first log, which tells two people with one ID apart.
+    picture_seed
+        Takes the place of the participant's own, where pictures are painted beforehand, as for a browser.
     """
 
     participant: Participant
@@ -47,6 +49,7 @@ class RunPlan:
     memory: Mapping[str, Any]
     opening: bool
     origin: str | None = None
+    picture_seed: int | None = None
 
     @property
     def run_trials(self) -> list[Trial]:

@@ -36,48 +36,48 @@ class Runner:
         self._began = loop.clock.now()
         self._paused_for = 0.0
 
-    def play(self) -> str:
+    async def play(self) -> str:
         """Play the whole run, and give its status for the log."""
         plan, task = self._plan, self._task
         if plan.mode == "behavioural" and plan.run != PREPARATION:
             self._set_zero(self._began)
         if plan.opening:
-            self._open()
+            await self._open()
         trials = plan.remaining[: self._limits.trials]
-        finished = (self._run(trials) if trials else 0) == len(plan.remaining)
+        finished = (await self._run(trials) if trials else 0) == len(plan.remaining)
         session_over = plan.run == len(plan.runs) or not finished
-        self._drive(
+        await self._drive(
             task.ending() if session_over and plan.run != PREPARATION else task.farewell(self._text.run_over)
         )
         return "complete" if finished else "stopped"
 
-    def _open(self) -> None:
+    async def _open(self) -> None:
         task = self._task
-        self._drive(task.instructions())
+        await self._drive(task.instructions())
         if practice := task.protocol.practice(task.participant)[: self._limits.trials]:
             timing = task.protocol.timing.behavioural
             slots = lay_out(
                 draw_durations(practice, timing, task.participant.random("practice timing")), None
             )
             self._build_screens(practice, slots)
-            self._drive(task.notice("instructions", self._text.practice))
+            await self._drive(task.notice("instructions", self._text.practice))
             for trial, trial_slots in zip(practice, slots, strict=True):
-                self._play_trial(trial, trial_slots)
+                await self._play_trial(trial, trial_slots)
         self._loop.log.write("prepared", self._loop.clock.now())
 
-    def _run(self, trials: Sequence[Trial]) -> int:
+    async def _run(self, trials: Sequence[Trial]) -> int:
         """Play the timed part, and give the number of trials played."""
         loop, timing, in_scanner = self._loop, self._timing, self._plan.mode == "fmri"
         slots = lay_out(self._durations()[: len(trials)], timing.lead_in if in_scanner else None)
-        self._drive(self._task.before_run(trials))
+        await self._drive(self._task.before_run(trials))
         self._build_screens(trials, slots)
         if in_scanner:
-            self._wait_for_scanner()
+            await self._wait_for_scanner()
         else:
-            self._drive(self._task.notice("ready", self._text.ready))
+            await self._drive(self._task.notice("ready", self._text.ready))
         loop.in_run = True
         if timing.lead_in:
-            self._show(
+            await self._show(
                 Phase("lead_in", FIXATION, Slot(timing.lead_in, timing.lead_in if in_scanner else None))
             )
         played = 0
@@ -87,14 +87,14 @@ class Runner:
                 break
             if played and trial.block != trials[played - 1].block and not in_scanner:
                 loop.in_run = False  # these screens are built as they come, so their timing is not judged
-                self._drive(self._task.between_blocks(trial))
+                await self._drive(self._task.between_blocks(trial))
                 loop.in_run = True
             started = loop.clock.now() - self._paused_for
-            self._play_trial(trial, trial_slots)
+            await self._play_trial(trial, trial_slots)
             lengths.append(loop.clock.now() - self._paused_for - started)
             played += 1
         if timing.lead_out:
-            self._show(Phase("lead_out", FIXATION, timing.lead_out))
+            await self._show(Phase("lead_out", FIXATION, timing.lead_out))
         loop.in_run, loop.controls.may_pause = False, True
         return played
 
@@ -107,7 +107,7 @@ class Runner:
         usual_trial = min(statistics.fmean(lengths), 2 * statistics.median_low(lengths)) if lengths else 0.0
         return now + usual_trial + self._timing.lead_out > self._began + 60 * self._limits.minutes
 
-    def _wait_for_scanner(self) -> None:
+    async def _wait_for_scanner(self) -> None:
         loop, scanner = self._loop, self._loop.scanner
         assert scanner is not None
         screen = message(self._task.say(self._text.scanner))
@@ -120,10 +120,10 @@ class Runner:
 
         if not listened():
             # Otherwise the next pulse of a scan that was started early would pass for its first.
-            loop.show(Phase("ready", screen), until=listened)
+            await loop.show(Phase("ready", screen), until=listened)
         scanner.begin_waiting(loop.clock.now())
         loop.devices.start_scanner()
-        loop.show(Phase("scanner_wait", screen), until=lambda: scanner.zero is not None)
+        await loop.show(Phase("scanner_wait", screen), until=lambda: scanner.zero is not None)
         assert scanner.zero is not None
         self._set_zero(scanner.zero)
 
@@ -136,11 +136,11 @@ class Runner:
             check_script(self._task, trials, slots)
         self._loop.prepare(items_of(self._task, trials, slots))
 
-    def _play_trial(self, trial: Trial, slots: Slots) -> None:
-        while not self._drive(self._task.play(trial, slots), trial):
+    async def _play_trial(self, trial: Trial, slots: Slots) -> None:
+        while not await self._drive(self._task.play(trial, slots), trial):
             pass
 
-    def _drive(self, script: Phases, trial: Trial | None = None) -> bool:
+    async def _drive(self, script: Phases, trial: Trial | None = None) -> bool:
         """Play a script. False if a pause cut off an undecided trial, which must then begin again."""
         row: Row | None = None
         response: Response | None = None
@@ -166,35 +166,35 @@ class Runner:
                     self._loop.prepare(item for frame in step.screen.frames for item in frame)
                 try:
                     response = (
-                        self._loop.update(step.screen)
+                        await self._loop.update(step.screen)
                         if isinstance(step, Update)
-                        else self._loop.show(step, trial)
+                        else await self._loop.show(step, trial)
                     )
                 except Paused:
                     if trial and row is None:
-                        self._pause(trial, shown)
+                        await self._pause(trial, shown)
                         return False
-                    self._pause(trial, 1)
-                    response = self._show(phase, trial)
+                    await self._pause(trial, 1)
+                    response = await self._show(phase, trial)
         if trial and row is None:
             raise RuntimeError(f"{type(self._task).__name__}.play must yield a Result in every trial")
         return True
 
-    def _show(self, phase: Phase, trial: Trial | None = None) -> Response | None:
+    async def _show(self, phase: Phase, trial: Trial | None = None) -> Response | None:
         """Show a phase, again after each pause."""
         while True:
             try:
-                return self._loop.show(phase, trial)
+                return await self._loop.show(phase, trial)
             except Paused:
-                self._pause(trial, 1)
+                await self._pause(trial, 1)
 
-    def _pause(self, trial: Trial | None, phases_lost: int) -> None:
+    async def _pause(self, trial: Trial | None, phases_lost: int) -> None:
         loop = self._loop
         place = {"block": trial.block, "trial": trial.trial} if trial else {}
         loop.log.write("interrupted", loop.clock.now(), phases=phases_lost, **place)
         loop.log.commit()
         began = loop.clock.now()
-        loop.show(Phase("paused", BLANK), until=lambda: not loop.controls.paused)
+        await loop.show(Phase("paused", BLANK), until=lambda: not loop.controls.paused)
         self._paused_for += loop.clock.now() - began
 
     def _record(self, trial: Trial | None, row: Row | None, result: Result) -> Row:

@@ -1,6 +1,7 @@
 """The base of a paradigm's script, with the pieces that most scripts share."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ...hardware.inputs import PAIR_ROLES
@@ -110,14 +111,17 @@ class Task(Generic[Rules]):
             Whether a repeated run gets new ones, since the participant has learned the old.
         """
         take = self.plan.take if renewed else 1
-        seed = int(self.participant.random("pictures", folder or "", take).integers(2**31))
+        given = self.plan.picture_seed
+        viewer = self.participant if given is None else replace(self.participant, seed=given)
+        seed = int(viewer.random("pictures", folder or "", take).integers(2**31))
+        images = self.protocol.images
 
         def make() -> Sequence["Image"]:
             from ...stimuli.images import own_pictures
 
-            if self.protocol.images is None or folder is None:
+            if images is None or folder is None:
                 return painter(count, seed)
-            return [image for _, image in own_pictures(self.protocol.images / folder, count, seed)]
+            return [image for _, image in own_pictures(images / folder, count, seed)]
 
         self.picture_sets.append(PictureSet(make))
         return self.picture_sets[-1]

@@ -5,7 +5,7 @@ import traceback
 import uuid
 from collections import deque
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from datetime import datetime
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -74,6 +74,8 @@ class Launch:
     choices
         What the autopilot answers. None leaves the answering to a person.
     """
+
+    packages: tuple[str, ...] = ("sociolab", "psychopy-lib", "numpy")
 
     def __init__(
         self,
@@ -145,6 +147,11 @@ class Launch:
         self.record(clock, VirtualDisplay(clock), VirtualDevices(self._rig, clock), durable=False)
 
     def record(self, clock: Clock, display: Display, devices: Inputs, **log_options: Any) -> None:
+        """Play on a display that blocks at each flip, so that the loop never has to yield."""
+        with suppress(StopIteration):
+            self.recording(clock, display, devices, **log_options).send(None)
+
+    async def recording(self, clock: Clock, display: Display, devices: Inputs, **log_options: Any) -> None:
         header = self._header(display, devices)
         bids.start_dataset(self._root)
         with ExitStack() as stack:
@@ -155,7 +162,7 @@ class Launch:
             loop = self._loop(header, clock, display, devices, log)
             end: Event = {"status": "error"}
             try:
-                end["status"] = Runner(self._task, loop, lambda: self._durations, self._limits).play()
+                end["status"] = await Runner(self._task, loop, lambda: self._durations, self._limits).play()
             except Aborted:
                 end["status"] = "aborted"
             except BaseException as error:
@@ -230,13 +237,13 @@ class Launch:
             "rig": self._rig.model_dump(mode="json"),
             "display": display.describe(),
             "devices": list(devices.names),
-            "versions": _versions(),
+            "versions": _versions(self.packages),
         }
 
 
 @cache
-def _versions() -> dict[str, str]:
-    packages = {name: version(name) for name in ("sociolab", "psychopy-lib", "numpy")}
+def _versions(names: tuple[str, ...]) -> dict[str, str]:
+    packages = {name: version(name) for name in names}
     return {
         **packages,
         "python": platform.python_version(),
