@@ -14,7 +14,7 @@ from .design import DesignSettings
 from .participant import Participant
 from .settings import Settings, one_of
 from .timing import LONGEST, SHORTEST, Mode, Timing, Timings
-from .trials import Answer, Column, Decision, Stage, Trial
+from .trials import Answer, Branch, Column, Decision, Trial
 
 MAX_TRIALS = 5_000
 BUTTON_FIELDS = ("left", "right", "confirm", "option1", "option2", "option3", "option4")
@@ -156,17 +156,17 @@ class Protocol(Settings):
         """By phase, what to answer so that this trial leaves this row. A rating that it lacks is left out."""
         cells = {name: cell for name, cell in row.items() if cell is not None and cell == cell}
         answers = {}
-        stage = Stage("choice", trial.options, trial.then) if trial.options else None
+        branch = Branch("choice", trial.options, trial.then) if trial.options else None
         for number, decision in enumerate(self.decisions):
             seconds = cells.get(decision.time or "")
-            if stage and (number == 0 or stage.column == decision.column):
-                # A stage's options may put numbers in its column, in place of their labels.
-                cell, labels = cells.get(stage.column), stage.labels
-                left = [stage.options[label].get(stage.column, label) for label in labels]
+            if branch and (number == 0 or branch.column == decision.column):
+                # A branch's options may put numbers in its column, in place of their labels.
+                cell, labels = cells.get(branch.column), branch.labels
+                left = [branch.options[label].get(branch.column, label) for label in labels]
                 place = left.index(cell) if cell in left else None
                 label = None if place is None else labels[place]
                 answers[decision.phase] = Answer(label, place, seconds)
-                stage = None if label is None else stage.then.get(label)
+                branch = None if label is None else branch.then.get(label)
             elif (value := cells.get(decision.column)) is not None or number == 0:
                 scale = self.column(decision.column).scale
                 answers[decision.phase] = Answer(

@@ -9,12 +9,12 @@ Row = dict[str, Cell]
 
 
 @dataclass(frozen=True, slots=True)
-class Stage:
+class Branch:
     """A later decision of a trial: its column, and `options` and `then` as in `Trial`."""
 
     column: str
     options: Mapping[str, Mapping[str, Cell]]
-    then: Mapping[str, "Stage"] = field(default_factory=dict)
+    then: Mapping[str, "Branch"] = field(default_factory=dict)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -44,7 +44,7 @@ class Trial:
     conditions: Mapping[str, Cell]
     options: Mapping[str, Mapping[str, Cell]]
     phases: tuple[str, ...]
-    then: Mapping[str, Stage] = field(default_factory=dict)
+    then: Mapping[str, Branch] = field(default_factory=dict)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -58,9 +58,9 @@ class Trial:
         for label in later:
             if choice is None or choice not in then:
                 break
-            stage = then[choice]
-            row |= {stage.column: label, **({} if label is None else stage.options[label])}
-            choice, then = label, stage.then
+            branch = then[choice]
+            row |= {branch.column: label, **({} if label is None else branch.options[label])}
+            choice, then = label, branch.then
         return row
 
 

@@ -43,16 +43,16 @@ from_numpy = methodcaller("tolist")  # for the NumPy values that a lab's script 
 _encoder = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=from_numpy)
 
 
-class Decision(NamedTuple):
+class LoggedDecision(NamedTuple):
     """The phase in which an option is picked, and the column that is empty on a miss."""
 
     phase: str
     column: str
 
 
-def decision_of(header: Mapping[str, Any]) -> Decision:
+def decision_of(header: Mapping[str, Any]) -> LoggedDecision:
     """From a log's header or a sidecar's summary. Where they name none, both are called choice."""
-    return Decision(**header.get("decision", {"phase": "choice", "column": "choice"}))
+    return LoggedDecision(**header.get("decision", {"phase": "choice", "column": "choice"}))
 
 
 class EmptyLogError(InputError):
