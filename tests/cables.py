@@ -1,11 +1,10 @@
 """Real ptys for device tests, and waiting for what comes through them."""
 
 import os
-import pty
 import select
-import termios
 import time
-import tty
+
+from support import raw_pty
 
 from sociolab.hardware.rig import Rig
 
@@ -21,8 +20,7 @@ class Cable:
         self.plug()
 
     def plug(self):
-        self.far, self._near = pty.openpty()
-        tty.setraw(self._near)
+        self.far, self._near = raw_pty()
         self._path.symlink_to(os.ttyname(self._near))
 
     def pull(self):
@@ -33,6 +31,8 @@ class Cable:
             self.far = None
 
     def stop_taking(self):
+        import termios
+
         termios.tcflow(self._near, termios.TCOOFF)
 
     def write(self, data):

@@ -1,10 +1,13 @@
 """Helpers that tests and benchmarks share."""
 
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 SOCIOLAB = Path(sys.executable).with_name("sociolab")
@@ -30,6 +33,14 @@ def virtual_screen(width=800, height=600):
             server.terminate()
 
 
+def raw_pty():
+    """The far and the near end of a serial line."""
+    tty = pytest.importorskip("tty", reason="this system has no ptys", exc_type=ImportError)
+    far, near = os.openpty()
+    tty.setraw(near)
+    return far, near
+
+
 def sociolab(*arguments, check=True, **options):
     """Run the installed command as a user would."""
     done = subprocess.run([SOCIOLAB, *map(str, arguments)], capture_output=True, text=True, **options)
@@ -38,8 +49,9 @@ def sociolab(*arguments, check=True, **options):
 
 
 def refusal(*arguments):
-    """The one line with which the command refuses, given 2 GB of memory and 20 s of processor time."""
-    capped = ["prlimit", f"--as={2**31}", "--cpu=20", SOCIOLAB, *map(str, arguments)]
+    """The one line with which the command refuses, on Linux given 2 GB and 20 s of processor time."""
+    cap = ["prlimit", f"--as={2**31}", "--cpu=20"] if shutil.which("prlimit") else []
+    capped = [*cap, SOCIOLAB, *map(str, arguments)]
     done = subprocess.run(capped, capture_output=True, text=True, env={**os.environ, "OMP_NUM_THREADS": "1"})
     assert done.returncode == 1 and done.stderr.count("\n") == 1, done.stderr
     return done.stderr

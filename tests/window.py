@@ -2,16 +2,15 @@
 
 import json
 import os
-import pty
 import subprocess
 import sys
 import time
-import tty
 from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 from PIL import ImageGrab
+from support import raw_pty
 
 from sociolab.protocols.log import bids, read_log
 
@@ -93,8 +92,7 @@ def running(command, root, environment):
 @contextmanager
 def serial_scanner(tr):
     """A pty's name, and a function that has another process pulse on it and gives the first pulse's time."""
-    far, near = pty.openpty()
-    tty.setraw(near)
+    far, near = raw_pty()
     pulsers = []
 
     def start():

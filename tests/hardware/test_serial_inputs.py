@@ -120,6 +120,7 @@ with Devices(load_rig("emulated-or")) as devices:
 """
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="this system has no /proc")
 def test_the_input_process_loads_no_psychopy_and_dies_with_a_killed_task(tmp_path):
     (tmp_path / "task.py").write_text(UNGUARDED_SCRIPT)
     (tmp_path / "serial.py").write_text("raise RuntimeError('a lab file that shadows a library')")
@@ -138,6 +139,7 @@ def test_the_input_process_loads_no_psychopy_and_dies_with_a_killed_task(tmp_pat
     eventually(ended)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="this system has no /proc")
 def test_the_laptop_opens_nothing():
     before = set(os.listdir("/proc/self/fd"))  # noqa: PTH208
     with Devices(rig_of()) as devices:

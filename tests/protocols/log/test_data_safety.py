@@ -32,6 +32,7 @@ def whole_log(tmp_path_factory):
     return play(tmp_path_factory.mktemp("whole"))
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
 @pytest.mark.parametrize("rig", ["laptop", "emulated-scanner"])
 @pytest.mark.parametrize("protocol", built_in_protocols())
 def test_sigkill_loses_no_finished_trial_and_resuming_doubles_none(tmp_path, protocol, rig):

@@ -120,8 +120,10 @@ def test_a_session_that_is_being_recorded_is_left_alone_until_its_process_dies(t
     assert bids.events_path(tmp_path, log.header).exists()
 
 
-@pytest.mark.parametrize("stray", [signal.SIGHUP, signal.SIGTSTP, signal.SIGQUIT])
-def test_the_task_and_its_children_outlive_the_terminal(stray):
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGTSTP", "SIGQUIT"])
+def test_the_task_and_its_children_outlive_the_terminal(name):
+    stray = signal.Signals[name]
     before = signal.getsignal(stray)
     with _outliving_the_terminal():
         assert signal.getsignal(stray) == signal.SIG_IGN
