@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from studies import browser_page, running_console, study_of
 from support import sociolab, virtual_screen
 

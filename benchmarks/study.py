@@ -1,7 +1,7 @@
 """`study status` and the console's pages, for 100 and for 1,000 people of the tutorial's study.
 
 Twenty people are simulated, and the rest are copies under other IDs. It takes about 2 minutes, and 1 GB of
-disk. Give other sizes as arguments.
+disk. Give other sizes as arguments. The command's times are CPU, and the pages' by the clock.
 """
 
 import os
@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from measure import command_cost
 from studies import running_console
 from support import sociolab
@@ -54,10 +54,10 @@ def main() -> None:
             grow(study / "rehearsal", size)
             shutil.rmtree(study / "rehearsal" / "sourcedata" / "study" / ".cache")
             cold, usual = (command_cost("study", "status", study, "--rehearsal") for _ in range(2))
-            costs.append((cold.seconds, usual.seconds))
+            costs.append((cold.cpu_seconds, usual.cpu_seconds))
             print(
-                f"{size:,} people: status {usual.seconds:.1f} s and {usual.megabytes:.0f} MB, or "
-                f"{cold.seconds:.1f} s if every log is new; console: {page_times(study)}"
+                f"{size:,} people: status {usual.cpu_seconds:.1f} s and {usual.megabytes:.0f} MB, or "
+                f"{cold.cpu_seconds:.1f} s if every log is new; console: {page_times(study)}"
             )
     cold_ratio, usual_ratio = (last / first for first, last in zip(costs[0], costs[-1], strict=True))
     print(f"The largest over the smallest: {usual_ratio:.1f} times, or {cold_ratio:.1f} (target: under 10)")

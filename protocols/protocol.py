@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field
 
 from .design import DesignSettings
 from .participant import Participant
-from .settings import Settings, one_of
+from .settings import Language, Settings, one_of
 from .timing import LONGEST, SHORTEST, Mode, Timing, Timings
 from .trials import Answer, Branch, Column, Decision, Trial
 
@@ -116,7 +116,7 @@ class Protocol(Settings):
     paradigm: str
     images: Path | None = None
     font: Path | None = None
-    language: Annotated[str, Field(pattern="^[a-z]{2,3}$")] = "en"
+    language: Language = "en"
     final_screen: Annotated[float, Field(ge=SHORTEST, le=LONGEST)] = 8.0
     timing: Timings[Timing]
     design: DesignSettings = DesignSettings()

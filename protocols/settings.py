@@ -5,9 +5,9 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from .errors import InputError
@@ -22,6 +22,20 @@ _TOML_MISTAKES = {
     r"=\s*(?!true|false)[^\W\d]": "put text in quotes",
 }
 Checked = TypeVar("Checked", bound=BaseModel)
+
+
+def spelt(pattern: str, wanted: str) -> AfterValidator:
+    """For text of one form, with a message in words where pydantic's would show the pattern."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"write {wanted}, not {text!r}")
+        return text
+
+    return AfterValidator(check)
+
+
+Language = Annotated[str, spelt("[a-z]{2,3}", "a language's code in lower case, such as de")]
 
 
 class Settings(BaseModel):

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ..questions import Question, column_label
-from ..settings import Settings, one_of
+from ..settings import Language, Settings, one_of, spelt
 
 Label = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
-Level = Annotated[Label, Field(pattern=r"^\w[\w.-]{0,39}$")]
-VisitName = Annotated[Label, Field(pattern=r"^[A-Za-z0-9]{1,40}$")]
+Level = Annotated[Label, spelt(r"\w[\w.-]{0,39}", "one word of up to 40 letters, digits, _ . or -")]
+VisitName = Annotated[Label, spelt("[A-Za-z0-9]{1,40}", "up to 40 letters (A-Z) and digits")]
 ColumnName = Annotated[str, AfterValidator(column_label)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Levels = Annotated[list[Level], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
@@ -144,12 +144,12 @@ class StudyFile(Settings):
     """
 
     name: str = Field(min_length=1, max_length=200)
-    language: str = Field(default="en", pattern=r"^[a-z]{2,3}$")
-    currency: str = Field(default="USD", pattern=r"^[A-Z]{3}$")
+    language: Language = "en"
+    currency: Annotated[str, spelt("[A-Z]{3}", "a currency's code in capitals, such as EUR")] = "USD"
     fee: Annotated[float, Field(ge=0)] = 0.0
     rig: str = "laptop"
     font: str | None = None
-    prefix: str = Field(default="", pattern=r"^[A-Za-z]{0,10}$")
+    prefix: Annotated[str, spelt("[A-Za-z]{0,10}", "up to 10 letters (A-Z)")] = ""
     days_between: Annotated[float, Field(ge=0, le=10_000)] = 0.5
     authors: list[str] = []
     licence: str | None = None

@@ -173,7 +173,8 @@ def _objections(column: Column, cells: Cells, missed: Mask, starts: Mask) -> Ite
         outside = (cells < low) | (cells > high)
         yield outside, lambda row: f"{name} must be from {low:g} to {high:g}, not {shown(row)}"
     if column.present == "always":
-        yield empty, lambda _: f"{name} is empty; fill it in, or drop such rows in a column file (--columns)"
+        drop = f'drop such rows in a column file (--columns): drop.{name} = "", with your name for the column'
+        yield empty, lambda _: f"{name} is empty; fill it in, or {drop}"
     elif column.present == "answered":
         yield empty & ~missed, lambda _: f"{name} is empty, though the trial has an answer; {RECODE}"
     if column.per_block:

@@ -28,6 +28,7 @@ DERIVED = {
     "block": ", or derive it with new_block_when or trials_per_block",
     "trial": ", or set count_trials = true",
 }
+STREAM = "; if a trial has several rows, also say which begin one under [new_trial_when]"
 
 
 @dataclass(frozen=True)
@@ -146,9 +147,8 @@ def _infer_protocol(table: pd.DataFrame, notes: list[str]) -> Protocol:
 def _require_columns(table: pd.DataFrame, files: Mapping[str, pd.DataFrame], protocol: Protocol) -> None:
     for name in ("participant_id", *COUNTERS, *_needed(protocol)):
         if name not in table:
-            advice = (
-                f"(name it under [columns] in a column file, given with --columns{DERIVED.get(name, '')})"
-            )
+            derived = DERIVED.get(name, "") + STREAM * ("onset" in table and "trial" not in table)
+            advice = f"(name it under [columns] in a column file, given with --columns{derived})"
             raise InputError(f"{table.index[0][0]}: no column {name!r}; {nearest(name, table)} {advice}")
         # Stacking would turn one file's lack of a column into misses.
         lacking = [file for file, own in files.items() if len(own) and name not in own]

@@ -41,6 +41,8 @@ def test_each_built_in_study_can_be_played_and_is_fully_translated(tmp_path, nam
         ("bonus", "runs = [2]\nbonus", "steps.game: runs: with the rig laptop"),
         ("self_money", "my_money", "bonus.of: the task's earnings have no 'my_money'"),
         ("visits =", 'currency = "EUX"\nvisits =', "currency: 'EUX' is no currency"),
+        ("visits =", 'currency = "eur"\nvisits =', "currency: write a currency's code in capitals"),
+        ('"here"', '"New York"', "factors.site.levels.1: write one word"),
         ('"A", "B"', '"A", "B", "C"', "factors.drug: 2 visit(s) cannot share 3 levels"),
         ("factors.site", "factors.choice", "factors.choice: a task has a column choice too"),
         ("bonus", 'only.site = "hear"\nbonus', "steps.game.only: site has no level 'hear'"),

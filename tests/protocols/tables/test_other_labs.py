@@ -205,6 +205,12 @@ ADVICE = {
     "no ID": (one(plain().drop(columns="participant_id")), "", r'files = "[^"]*"', 32),
     "deeper": (lambda folder: one(plain())(folder / "site").parent, "", r'files = "[^"]*"', 32),
     "no trial": (one(plain().drop(columns="trial")), "", r"count_trials = true", 32),
+    "a miss with no condition": (
+        one(plain(recipient=[None, *["self"] * 31], choice=[None, *CHOSEN[0, 1:]])),
+        "",
+        r'drop\.\w+ = ""',
+        31,
+    ),
     "axes": (saved_arrays, "", r"axes = \[.*\]", 64),
     "two presses": (lambda folder: events(folder, *TWICE), STREAM, r'repeated_events = "first"', 1),
 }
@@ -236,6 +242,10 @@ def test_a_key_that_an_error_names_mends_it(tmp_path, table, words, lines):
     source = write(tmp_path / "a.csv", table)
     assert words in refusal(source)
     assert len(read(source, lines).trials) >= len(table) - 1
+
+
+def test_a_stream_without_a_column_file_is_told_how_to_gather_its_trials(tmp_path):
+    assert "[new_trial_when]" in refusal(events(tmp_path, "show A C B", "press up", "win"))
 
 
 def test_advice_that_names_our_column_works_where_theirs_has_another_name(tmp_path):
