@@ -31,6 +31,11 @@ COMMANDS = [
     "glm",
     "voltammetry",
 ]
+WINDOW_LIBRARIES = ("psychopy", "psychtoolbox", "pyglet")
+NO_PSYCHOPY = (
+    "Error: a task's window needs PsychoPy, which sociolab installs only on Python 3.11. This Python can "
+    "analyse and simulate. To run tasks, give `python bootstrap.py` in a clone, which sets up Python 3.11."
+)
 
 
 class Commands(TyperGroup):
@@ -94,6 +99,8 @@ def launch(app: typer.Typer) -> None:
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
     except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and error.name in WINDOW_LIBRARIES:
+            sys.exit(NO_PSYCHOPY)
         if explanation := explain_script_error(error):
             sys.exit(f"Error in your script:\n{explanation}")
         raise
