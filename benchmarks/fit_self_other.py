@@ -41,7 +41,7 @@ def compare(models: list[str], people: int) -> None:
 def main() -> None:
     compare([MODEL], 89)
     for people in (89, 150, 890):
-        work = partial(fit, papers_cohort(people, seed=1), PROTOCOL, MAIN_MODELS, progress=False)
+        work = partial(fit, papers_cohort(people, seed=1), PROTOCOL, MAIN_MODELS, method="em", progress=False)
         print(f"the ten models, {people} people: {cpu_seconds(work, 1):.1f} s")
     if sys.argv[1:] == ["all"]:
         compare(list(SIZES), 150)
