@@ -8,8 +8,8 @@ import sys
 
 import numpy as np
 import pandas as pd
+from known_truth import planted_study, ranks_of_truth
 from scipy.stats import kstest
-from studies import planted_study, ranks_of_truth
 
 STUDIES, POPULATIONS = 200, 100
 RANKED = [

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
+from unittest.mock import patch
 
 import joblib
 import psutil  # type: ignore[import-untyped]
@@ -19,13 +20,13 @@ def on_cores(
     work: Callable[[Any, Job], Done], shared: Any, jobs: Sequence[Job], workers: int | None
 ) -> Generator[Done, None, None]:
     """`work(shared, job)` for each job, as they finish. By default there is a process for each core."""
-    # Workers start with `python -m`, which would import a joblib.py that lies in the current folder.
-    os.environ["PYTHONSAFEPATH"] = "1"
     count = min(workers or joblib.cpu_count(), len(jobs))
     parallel = joblib.Parallel(
         count, return_as="generator_unordered", batch_size=1, initializer=_follow, initargs=(os.getpid(),)
     )
-    yield from parallel(joblib.delayed(work)(shared, job) for job in jobs)
+    # Workers start with `python -m`, which would import a joblib.py that lies in the current folder.
+    with patch.dict(os.environ, PYTHONSAFEPATH="1"):
+        yield from parallel(joblib.delayed(work)(shared, job) for job in jobs)
 
 
 def _follow(parent: int) -> None:

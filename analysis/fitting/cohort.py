@@ -17,7 +17,7 @@ from ..common.arrays import Indices
 from ..models import Model, layout_of
 from ..models.rows import group_numbers, scored_rows, visit_columns
 from ..models.sequences import Sequences
-from ..statistics.effects import Design, Effects
+from ..statistics.effects import Effects, EffectsDesign
 
 Sessions = Literal["apart", "together"]
 
@@ -47,7 +47,7 @@ class Cohort:
     units: Indices
     labels: pd.DataFrame
     level: dict[str, str]
-    design: Design
+    design: EffectsDesign
     faults: Mapping[str, str]
     _sequences: dict[object, Sequences] = field(default_factory=dict, init=False, repr=False)
 
@@ -123,7 +123,7 @@ def cohorts_of(
         _, firsts, own = np.unique(units[rows], return_index=True, return_inverse=True)
         described = known.take(rows[firsts]).reset_index(drop=True)
         labels = described[keys]
-        design = Design(effects, described[list(dict.fromkeys([*keys, *effects.columns]))])
+        design = EffectsDesign(effects, described[list(dict.fromkeys([*keys, *effects.columns]))])
         cohorts.append(
             Cohort(
                 protocol,

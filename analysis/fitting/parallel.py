@@ -12,7 +12,7 @@ from ..common.arrays import Indices
 from ..models.binding import Binding
 from ..models.sequences import Sequences
 from ..models.serialisation import Serialised
-from .bayes.group import Group
+from .bayes.group import GroupModel
 from .bayes.sampler import Draws, sample_posterior
 from .likelihood import Likelihood
 from .posterior_fit import PosteriorFit, Sampling
@@ -23,7 +23,7 @@ class SamplingJob(NamedTuple):
     model: str
     trials: pd.DataFrame
     units: Indices
-    group: Group
+    group: GroupModel
     sampling: Sampling
 
 
@@ -56,6 +56,6 @@ def _run(serialised: Serialised, job: SamplingJob) -> tuple[int, Draws]:
     return job.number, _sample(likelihood, job.group, job.sampling)
 
 
-def _sample(likelihood: Likelihood, group: Group, sampling: Sampling) -> Draws:
+def _sample(likelihood: Likelihood, group: GroupModel, sampling: Sampling) -> Draws:
     with threadpool_limits(1):  # its matrices are too small to share
         return sample_posterior(likelihood, group, sampling.ess, sampling.seed)

@@ -131,9 +131,32 @@ def _best_hierarchy(modes: Modes) -> tuple[Modes, Prior, bool]:
         return modes, prior, converged
     candidates = [(modes, prior, converged)]
     candidates += [_climbed(Modes(likelihood, position.copy(), units), start) for position, start in starts]
-    heights = [integrate(likelihood, own, found.posterior(own))[0].sum() for found, own, _ in candidates]
+    heights = [_height(found, own) for found, own, _ in candidates]
     heights[0] += HIGHER
-    return candidates[int(np.argmax(heights))]
+    if not (best := int(np.argmax(heights))):
+        return candidates[0]
+    modes, prior, converged = candidates[best]
+    return *_to_limits(modes, prior, heights[best]), converged
+
+
+def _height(modes: Modes, prior: Prior) -> float:
+    return float(integrate(modes.likelihood, prior, modes.posterior(prior))[0].sum())
+
+
+def _to_limits(modes: Modes, prior: Prior, height: float) -> tuple[Modes, Prior]:
+    """A rate that is best at zero gains less with each climb, so try it much further out at once."""
+    likelihood = modes.likelihood
+    scores = (prior.mean - likelihood.centre) / likelihood.spread
+    for alone in np.eye(len(scores))[np.abs(scores[:, 0]) > ATYPICAL]:
+        shift = alone[:, None] * scores * likelihood.spread
+        moved, further = (
+            Modes(likelihood, modes.position + shift, modes.units),
+            Prior(prior.mean + shift, prior.sd),
+        )
+        moved.optimise(further, ML_TOLERANCE)
+        if (reached := _height(moved, further)) > height:
+            modes, prior, height = moved, further, reached
+    return modes, prior
 
 
 def _elsewhere(likelihood: Likelihood, prior: Prior, gain: float) -> list[tuple[Array, Prior]]:
@@ -153,11 +176,12 @@ def _elsewhere(likelihood: Likelihood, prior: Prior, gain: float) -> list[tuple[
 
 
 def _climbed(modes: Modes, prior: Prior) -> tuple[Modes, Prior, bool]:
-    for _ in range(MOST_CLIMBS):
+    # A climb reaches only a few SDs, so one that began with none would crawl.
+    gain, prior = np.inf, Prior(prior.mean, np.maximum(prior.sd, modes.likelihood.spread))
+    for climbs in range(MOST_CLIMBS + 1):
         modes.optimise(prior, ROUGH, exact=False, steps=ROUGH_STEPS)
-        better, gain = climb(modes.likelihood, prior, modes.optimise(prior, ML_TOLERANCE))
-        if gain < LEVEL:
-            return modes, prior, True
-        prior = better
-    modes.optimise(prior, ML_TOLERANCE)
-    return modes, prior, False
+        posterior = modes.optimise(prior, ML_TOLERANCE)
+        if gain < LEVEL or climbs == MOST_CLIMBS:
+            break
+        prior, gain = climb(modes.likelihood, prior, posterior)
+    return modes, prior, gain < LEVEL

@@ -14,7 +14,7 @@ from ..common.arrays import Array, Mask
 from ..models import Model, Split, layout_of
 from .bayes.diagnostics import diagnose
 from .bayes.gaussian import Nesting
-from .bayes.group import Group
+from .bayes.group import GroupModel
 from .bayes.priors import Priors
 from .bayes.sampler import Draws
 from .cohort import Cohort
@@ -61,7 +61,7 @@ class PosteriorFit(ModelFit):
                     free[:, index], used, f" in the trials that {name} of {model.name} applies to"
                 )
         prior = sampling.priors.of(model, len(free))
-        self.group = Group(design.matrix, free, Nesting(cohort.people), prior, sampling.correlated)
+        self.group = GroupModel(design.matrix, free, Nesting(cohort.people), prior, sampling.correlated)
 
     def receive(self, draws: Draws) -> None:
         self.draws, likelihood, people = draws, self.likelihood, self.cohort.people

@@ -8,7 +8,7 @@ import pandas as pd
 from ...protocols.errors import InputError
 from ...protocols.tables.covariates import Covariates
 from ...protocols.tables.participants import EXCLUDE, ID, exclusion_reasons, listed
-from ..statistics.effects import Design, parse_effects
+from ..statistics.effects import EffectsDesign, parse_effects
 from .maps import Maps
 from .names import RunKey
 
@@ -62,10 +62,10 @@ class Regressors:
                 warnings.append(f"{own.where} excludes {listed(left)}: they are in no test of --effects.")
                 self.table = self.table.drop(left)
 
-    def design(self, people: Sequence[str]) -> tuple[list[str], Design]:
+    def design(self, people: Sequence[str]) -> tuple[list[str], EffectsDesign]:
         """Those of these people who count, and their design."""
         kept = [person for person in people if person in self.table.index]
-        design = Design(self.effects, self.table.loc[kept].reset_index())
+        design = EffectsDesign(self.effects, self.table.loc[kept].reset_index())
         if len(kept) < len(design.names) + FEWEST_SPARE_PEOPLE:
             raise InputError(
                 f"--effects: {len(design.names) - 1} term(s) need {len(design.names) + FEWEST_SPARE_PEOPLE} "

@@ -8,7 +8,7 @@ import pandas as pd
 from ...protocols.tables import TrialTable
 from ..common.arrays import Array
 from ..fitting.api import fit_checked
-from ..statistics.effects import Design, parse_effects
+from ..statistics.effects import EffectsDesign, parse_effects
 from ..statistics.regression import regress
 from .effects import Effect
 from .plan import Job, RecoveryPlan
@@ -52,7 +52,7 @@ def tested_cohort(plan: RecoveryPlan, job: Job, play: Play) -> pd.DataFrame:
     formula, data = " * ".join(factors), TrialTable(trials, protocol, simulated=True, notes=[])
     visits = trials.drop_duplicates(["participant_id", "session"])
     design, person = (
-        Design(parse_effects(formula, factors), visits),
+        EffectsDesign(parse_effects(formula, factors), visits),
         pd.factorize(visits["participant_id"])[0],
     )
     order = pd.Index(tables[0]["participant_id"].unique()).get_indexer(pd.Index(visits["participant_id"]))

@@ -90,7 +90,7 @@ def quoted_name(column: str) -> str:
     return column if column.isidentifier() else f"`{column}`"
 
 
-class Factor(NamedTuple):
+class CodedFactor(NamedTuple):
     """Centred columns as (units, columns), each scaled so that 1 is a change of level or two SDs.
 
     Attributes
@@ -108,7 +108,7 @@ class Factor(NamedTuple):
     levels: dict[str, Array]
 
 
-class Design:
+class EffectsDesign:
     """One row for each unit, and one column for each term, beginning with the intercept.
 
     Parameters
@@ -207,7 +207,7 @@ class Design:
         )
 
 
-def _factor(text: str, table: pd.DataFrame) -> Factor:
+def _factor(text: str, table: pd.DataFrame) -> CodedFactor:
     declared = re.fullmatch(r"(?:C|factor)\((`[^`]*`|[\w.]+)\)", text)
     name = (declared[1] if declared else text).strip("`")
     if name not in table:
@@ -248,7 +248,7 @@ def _factor(text: str, table: pd.DataFrame) -> Factor:
     meanings = [
         f"{name} ({word} minus {words[0]})" if units[0] == 1 else f"{name} (per unit)" for word in words[1:]
     ]
-    return Factor(
+    return CodedFactor(
         names,
         meanings,
         coding[pd.Index(levels).get_indexer(pd.Index(cells))],
@@ -257,9 +257,9 @@ def _factor(text: str, table: pd.DataFrame) -> Factor:
     )
 
 
-def _continuous(names: list[str], values: Array) -> Factor:
+def _continuous(names: list[str], values: Array) -> CodedFactor:
     units = 2 * values.std(axis=0) + 1e-300
-    return Factor(
+    return CodedFactor(
         names, [f"{name} (per unit)" for name in names], (values - values.mean(axis=0)) / units, units, {}
     )
 

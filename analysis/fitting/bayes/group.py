@@ -27,7 +27,7 @@ class GroupPrior(NamedTuple):
     floor: Array
 
 
-class Group:
+class GroupModel:
     """Coordinates are (chains, size): the free coefficients, then each level's SDs and correlations.
 
     Parameters

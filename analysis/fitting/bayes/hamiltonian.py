@@ -13,7 +13,7 @@ DURATION = 1.85  # a quarter of a swing is 1.57, and a little more makes success
 MOST_STEPS = 32
 
 
-class Point(NamedTuple):
+class Waypoint(NamedTuple):
     """Each chain's log density and its gradient, and whatever else was computed on the way."""
 
     position: Array
@@ -32,7 +32,9 @@ class Hamiltonian:
         self._duration, self.steps_taken = DURATION, 0
         self._momenta: deque[tuple[Array, Array]] = deque(maxlen=40)
 
-    def move(self, start: Point, evaluate: Callable[[Array], Point], tuning: float) -> tuple[Point, Mask]:
+    def move(
+        self, start: Waypoint, evaluate: Callable[[Array], Waypoint], tuning: float
+    ) -> tuple[Waypoint, Mask]:
         """The end of a trajectory, and which chains go there. `tuning` is how fast the step adapts."""
         random, end = self._random, start
         steps = min(self._most_steps, round(random.uniform(0.7, 1.2) * self._duration / self._step) or 1)

@@ -12,8 +12,8 @@ from scipy.special import gammaln
 from ...common.arrays import Array, Indices, Mask, Precision
 from ..likelihood import Likelihood
 from .gaussian import Gaussian, Nesting, StandIn, mix, outer, times
-from .group import Group
-from .hamiltonian import Hamiltonian, Point
+from .group import GroupModel
+from .hamiltonian import Hamiltonian, Waypoint
 
 FROM_PRIOR = 0.15  # the share of tries that come from the population, which is how far modes are found
 TRIES, MOST_TRIES = 4, 100  # on average, and for a person whose posterior is hard to hit
@@ -34,7 +34,7 @@ class JointChains:
         self,
         likelihood: Likelihood,
         precision: Precision,
-        group: Group,
+        group: GroupModel,
         stand_in: StandIn,
         position: Array,
         random: np.random.Generator,
@@ -190,16 +190,16 @@ class JointChains:
 
         def point(
             position: Array, at: Gaussian, pulls: list[Array], people: Array, value: Array, slope: Array
-        ) -> Point:
+        ) -> Waypoint:
             force = times(stand_in.covariance, slope) + people - stand_in.value
             height = (
                 group.log_prior(position)
                 + at.log_evidence.sum(axis=1)
                 + self._misfit(people, value).sum(axis=1)
             )
-            return Point(position, height, group.gradient(position, *at.gradient(noise, pulls, force)))
+            return Waypoint(position, height, group.gradient(position, *at.gradient(noise, pulls, force)))
 
-        def evaluate(position: Array) -> Point:
+        def evaluate(position: Array) -> Waypoint:
             at = self._gaussian(position)
             scores, pulls = at.condition(noise, measured)
             people = at.place(scores)
@@ -220,11 +220,11 @@ class JointChains:
         counts = np.bincount(nesting.people)
         held = offsets + nesting.total(mean) / counts
 
-        def evaluate(position: Array) -> Point:
+        def evaluate(position: Array) -> Waypoint:
             mean, roots = group.mean(position), group.roots(position)
             between = held - nesting.total(mean) / counts
             gaps = [between, self.people - mean - nesting.spread(between)][: len(roots)]
-            inverses = [np.linalg.inv(root + 1e-12 * np.eye(len(mean))) for root in roots]
+            inverses = [_invert_lower(root) for root in roots]
             scores = [mix(inverse, gap) for inverse, gap in zip(inverses, gaps, strict=True)]
             first, *second = (mix(inverse.mT, own) for inverse, own in zip(inverses, scores, strict=True))
             of_mean = sum(second, nesting.spread((first - sum(map(nesting.total, second))) / counts))
@@ -232,7 +232,7 @@ class JointChains:
             for inverse, own, count in zip(inverses, scores, nesting.sizes, strict=True):
                 height += count * np.log(inverse.diagonal(axis1=1, axis2=2)).sum(axis=1)
                 of_roots.append(inverse.mT @ (outer(own, own) - count * np.eye(len(own))))
-            return Point(position, height, group.gradient(position, of_mean, of_roots), scores)
+            return Waypoint(position, height, group.gradient(position, of_mean, of_roots), scores)
 
         with np.errstate(all="ignore"):
             end, moves = self._alone.move(evaluate(self.position), evaluate, tuning)
@@ -252,6 +252,14 @@ class JointChains:
             np.where(levels[-1], points, self.people),
             np.where(levels[-1], values, self._value),
         )
+
+
+def _invert_lower(roots: Array) -> Array:
+    """LAPACK raises on one singular matrix, where a chain that has flown off should only be refused."""
+    inverse = np.zeros_like(roots)
+    for row, unit in enumerate(np.eye(roots.shape[1])):
+        inverse[:, row] = (unit - (roots[:, None, row] @ inverse)[:, 0]) / roots[:, row, row, None]
+    return inverse
 
 
 def _dimensions(nesting: Nesting, parameters: int) -> Indices:

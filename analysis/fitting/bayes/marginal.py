@@ -11,8 +11,8 @@ from scipy.sparse import csr_array
 
 from ...common.arrays import Array, Indices, Mask
 from ..importance import Cloud
-from .group import Group
-from .hamiltonian import Hamiltonian, Point
+from .group import GroupModel
+from .hamiltonian import Hamiltonian, Waypoint
 
 CACHED = 100_000  # chains times points at once
 STRETCH = 32
@@ -30,7 +30,7 @@ class Integral:
         A typical position, which keeps the numbers within single precision.
     """
 
-    def __init__(self, group: Group, cloud: Cloud, blocks: Indices, around: Array) -> None:
+    def __init__(self, group: GroupModel, cloud: Cloud, blocks: Indices, around: Array) -> None:
         self._group, self._blocks, self._firsts, size = (
             group,
             blocks,
@@ -54,7 +54,7 @@ class Integral:
             [np.ones_like(weights), gaps, gaps[:, self._rows] * gaps[:, self._columns], weights]
         )
 
-    def __call__(self, position: Array) -> Point:
+    def __call__(self, position: Array) -> Waypoint:
         """`extra` is each unit's log likelihood, as (chains, units)."""
         group, size = self._group, self._group.parameters
         coefficients, shift, inverse = self._coefficients(position)
@@ -81,7 +81,7 @@ class Integral:
             np.log(totals).T + self._offset + np.log(inverse.diagonal(axis1=1, axis2=2)).sum(axis=1)[:, None]
         )
         height = group.log_prior(position) + evidence.sum(axis=1)
-        return Point(position, height, group.gradient(position, of_mean, [of_root]), evidence)
+        return Waypoint(position, height, group.gradient(position, of_mean, [of_root]), evidence)
 
     def people(self, position: Array, random: np.random.Generator) -> Array:
         """A draw of each unit's parameters under each position, as (parameters, positions, units)."""
@@ -191,9 +191,9 @@ class MarginalChains:
         scores, modes = (np.linalg.solve(self.hamiltonian.root, own.T).T for own in (positions, self.modes))
         return ((scores[:, None] - modes) ** 2).sum(axis=2).argmin(axis=1)  # type: ignore[no-any-return]
 
-    def _accept(self, end: Point, moves: Mask) -> None:
+    def _accept(self, end: Waypoint, moves: Mask) -> None:
         self._point = _where(moves, end, self._point)
 
 
-def _where(moves: Mask, new: Point, old: Point) -> Point:
-    return Point(*(np.where(moves, first.T, second.T).T for first, second in zip(new, old, strict=True)))
+def _where(moves: Mask, new: Waypoint, old: Waypoint) -> Waypoint:
+    return Waypoint(*(np.where(moves, first.T, second.T).T for first, second in zip(new, old, strict=True)))

@@ -5,6 +5,7 @@ take over; otherwise the joint ones go on. Either runs until its diagnostics pas
 and never in seconds, so a seed gives the same draws on any computer.
 """
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,7 @@ from ..modes import ROUGH, ROUGH_STEPS, Modes, Prior
 from ..starts import group_starts
 from .diagnostics import diagnose, effective_size_of_spread
 from .gaussian import StandIn
-from .group import Group
+from .group import GroupModel
 from .hamiltonian import Hamiltonian
 from .joint import JointChains
 from .marginal import Integral, MarginalChains
@@ -62,22 +63,40 @@ class Draws:
     sampler: str
 
 
-def sample_posterior(likelihood: Likelihood, group: Group, ess: int, seed: int) -> Draws:
+def sample_posterior(likelihood: Likelihood, group: GroupModel, ess: int, seed: int) -> Draws:
     random = np.random.default_rng(seed)
     precision = likelihood.quickest_precision()
-    chains = _start(likelihood, precision, group, random)
-    positions, people = _warm_up(chains, (4, 6, 10), 1.0)
-    chains.replace(_healthy(chains, group))
+
+    def explore(own: Likelihood) -> tuple[JointChains, Array, Array]:
+        chains = _start(own, precision, group, random)
+        positions, people = _warm_up(chains, (4, 6, 10), 1.0)
+        chains.replace(_healthy(chains, group))
+        return chains, positions, people
+
     if not group.nesting.repeated and group.parameters <= MOST_INTEGRATED:
+        chains, positions, people = explore(rough := _shortened(likelihood))
         importance = Importance(likelihood, precision, random)
         with np.errstate(all="ignore"):
             if draws := _marginal(importance, group, chains, positions, people, ess):
                 return draws
-    return _joint(likelihood, group, chains, ess)
+        if rough is likelihood:
+            return _joint(likelihood, group, chains, ess)
+    return _joint(likelihood, group, explore(likelihood)[0], ess)
+
+
+def _shortened(likelihood: Likelihood) -> Likelihood:
+    """Without the ends of a few very long sequences, which would slow every step of a first exploration."""
+    lengths = likelihood.data.lengths
+    if lengths[0] <= 2 * (usual := int(np.quantile(lengths, 0.9))):
+        return likelihood
+    rough = likelihood.among(likelihood.units)
+    rough.data = copy(likelihood.data)
+    rough.data.lengths = lengths.clip(max=usual)
+    return rough
 
 
 def _start(
-    likelihood: Likelihood, precision: Precision, group: Group, random: np.random.Generator
+    likelihood: Likelihood, precision: Precision, group: GroupModel, random: np.random.Generator
 ) -> JointChains:
     """Chains begin at each group mode that is plausible, so that a disagreement between those shows."""
     starts = group_starts(likelihood, likelihood.units, 1024)
@@ -112,17 +131,17 @@ def _warm_up(
     return np.concatenate(positions), np.concatenate(people or [np.empty((0, 0))], axis=1)
 
 
-def _healthy(chains: JointChains, group: Group) -> Indices:
+def _healthy(chains: JointChains, group: GroupModel) -> Indices:
     """Each chain's own number, or the best one's if it is stuck where the posterior is negligible."""
     heights = chains.log_evidence.sum(axis=1) + group.log_prior(chains.position)
     noise = np.sqrt(group.size + group.nesting.count / 2)
     return np.where(heights > heights.max() - 6 * noise, np.arange(len(heights)), heights.argmax())
 
 
-class Run:
+class KeptDraws:
     """Draws that are kept, in rounds until they are enough."""
 
-    def __init__(self, chains: JointChains | MarginalChains, group: Group) -> None:
+    def __init__(self, chains: JointChains | MarginalChains, group: GroupModel) -> None:
         self._chains, self._group = chains, group
         self._positions, self.people = list[Array](), list[Array]()
         self._inverse_evidence, self._thinning = np.full(chains.log_evidence.shape, -np.inf), 1
@@ -170,10 +189,10 @@ class Run:
         return -pooled, float(np.exp(by_chain - pooled).sum(axis=1).std(ddof=1) / np.sqrt(len(by_chain)))
 
 
-def _tuned_run(chains: JointChains | MarginalChains, group: Group, tuning: float) -> Run:
+def _tuned_run(chains: JointChains | MarginalChains, group: GroupModel, tuning: float) -> KeptDraws:
     """A first stretch of draws. While successive ones are much alike, warm up again."""
     for attempt in range(3):
-        run = Run(chains, group)
+        run = KeptDraws(chains, group)
         run.extend(40)
         if attempt == 2 or run.worth()[0] > 40 * len(chains.position) / 7:
             break
@@ -182,7 +201,7 @@ def _tuned_run(chains: JointChains | MarginalChains, group: Group, tuning: float
     return run
 
 
-def _joint(likelihood: Likelihood, group: Group, chains: JointChains, ess: int) -> Draws:
+def _joint(likelihood: Likelihood, group: GroupModel, chains: JointChains, ess: int) -> Draws:
     # Where Python's own time for each trial outweighs the arithmetic, more chains cost little.
     lengths = likelihood.data.lengths
     copies = int(np.clip(lengths[0] * STEP_COST / (2 * CHAINS * lengths.sum()), 1, MOST_CHAINS // CHAINS))
@@ -199,7 +218,7 @@ def _joint(likelihood: Likelihood, group: Group, chains: JointChains, ess: int) 
 
 
 def _marginal(
-    importance: Importance, group: Group, joint: JointChains, positions: Array, people: Array, ess: int
+    importance: Importance, group: GroupModel, joint: JointChains, positions: Array, people: Array, ess: int
 ) -> Draws | None:
     """None if the stored points cannot be made accurate enough. Each attempt fits them to the last one's
     draws.
@@ -247,7 +266,7 @@ def _marginal(
 
 
 def _marginal_draws(
-    run: Run, stored: Integral, fresh: Integral, converged: bool, random: np.random.Generator
+    run: KeptDraws, stored: Integral, fresh: Integral, converged: bool, random: np.random.Generator
 ) -> Draws:
     people = stored.people(_evenly(np.concatenate(run.positions), PEOPLE_DRAWS), random).astype(np.float32)
     first, second = (integral(_typical(run.positions)).extra[0] for integral in (stored, fresh))
@@ -258,7 +277,7 @@ def _marginal_draws(
     )
 
 
-def _proposal(importance: Importance, group: Group, positions: Array, people: Array) -> Mixture:
+def _proposal(importance: Importance, group: GroupModel, positions: Array, people: Array) -> Mixture:
     positions, gaps = _evenly(positions, 6), (people - people.mean(axis=1, keepdims=True)).transpose(2, 0, 1)
     (roots,) = group.roots(positions)
     own = np.linalg.cholesky((gaps @ gaps.mT + 0.1 * (roots @ roots.mT).mean(axis=0)) / people.shape[1])
@@ -277,7 +296,7 @@ def _allot(variances: Array, total: float, budget: float) -> Indices | None:
     return blocks if (variances / blocks**GAIN).sum() <= 4 * total else None
 
 
-def _error(stored: Integral, fresh: Integral, group: Group, positions: Array) -> float:
+def _error(stored: Integral, fresh: Integral, group: GroupModel, positions: Array) -> float:
     """How far independent points would move any group parameter's mean, in its SDs, halved in variance."""
     some = _evenly(np.concatenate(positions), 128)
     change = np.concatenate(

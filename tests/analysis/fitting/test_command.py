@@ -57,7 +57,7 @@ def test_the_report_stands_alone_and_users_text_stays_text(played, tmp_path):
     fit(trials.fillna({"outcome": 0}), "prosocial", models, method="em").write(tmp_path)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "=1+&lt;script&gt;" in page and "<script" not in page and "<b>" not in page
-    sources = re.findall(r'(?:src|href)="([^"]{0,22})', page)
+    sources = re.findall(r'(?:src|href)="(?!#)([^"]{0,22})', page)
     assert len(sources) == 3 and set(sources) == {"data:image/png;base64,"}
     assert "url(" not in page and "Learning curves" in page
     for path in tmp_path.glob("*.tsv"):

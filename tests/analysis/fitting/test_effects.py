@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from studies import played as play_sessions
+from known_truth import played as play_sessions
 from support import sociolab
 
 from sociolab.analysis import fit, simulate

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+from known_truth import planted_study, ranks_of_truth
 from scipy import stats
 from scipy.special import expit, logsumexp, softmax
-from studies import planted_study, ranks_of_truth
 
 from sociolab.analysis import Model, Real, fit, simulate
 from sociolab.analysis.fitting.bayes import sampler
 from sociolab.analysis.fitting.bayes.diagnostics import diagnose
 from sociolab.analysis.fitting.bayes.gaussian import Nesting
-from sociolab.analysis.fitting.bayes.group import Group, GroupPrior
+from sociolab.analysis.fitting.bayes.group import GroupModel, GroupPrior
 
 REFERENCE_PRIORS = {
     "mean": "normal(-1, 2)",
@@ -125,7 +125,7 @@ def test_the_groups_gradient_is_that_of_its_density():
     prior = GroupPrior(
         random.normal(size=(2, size)), np.full((2, size), 1.5), np.full(size, 0.8), 2.0, np.full(size, 0.1)
     )
-    group = Group(
+    group = GroupModel(
         random.normal(size=(6, 2)), random.random((2, size)) < 0.8, Nesting(np.arange(6) // 2), prior, True
     )
     of_mean, of_roots = random.normal(size=(size, 1, 6)), random.normal(size=(2, 1, size, size))

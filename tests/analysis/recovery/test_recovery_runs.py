@@ -231,7 +231,7 @@ def test_a_models_name_stays_text(finished):
         ({"draws": {"alpha*": "beta(1,1,1)"}}, "is no distribution"),
         ({"draws": {"alpha*": "cauchy(0,1)"}}, "no distribution 'cauchy'"),
         ({"effects": {"trait": 1.0}}, "at most 0.99"),
-        ({"effects": {"age": 0.3}}, "must be trait, groups, or two parameters"),
+        ({"effects": {"age": 0.3}}, "must be trait, groups, or such as"),
         ({"effects": {"alpha_self-alpha": 0.3}}, "has no 'alpha'"),
         ({"effects": {"alpha_self-temperature": 0.3}}, "the same distribution"),
     ],
