@@ -18,10 +18,11 @@ from ..protocols.participant import Participant
 from ..protocols.protocol import Protocol
 from ..protocols.timing import Durations, Mode
 from ..tasks.operator.verdict import judge_run, next_step
+from ..tasks.runtime.autopilot import Choices
 from ..tasks.runtime.plan import RunPlan
 from ..tasks.runtime.runner import Limits
 from ..tasks.session.counterbalancing import assign_number
-from ..tasks.session.launch import Choices, Launch
+from ..tasks.session.launch import Launch
 from ..tasks.session.launch_checks import check_launch
 from ..tasks.session.lock import lock_session
 from ..tasks.session.open_rig import OpenRig
@@ -123,7 +124,7 @@ def autopilot_choices(protocol: Protocol, plan: RunPlan, parameters: "Given" = N
 
 
 def _choices_in(trials: "pd.DataFrame") -> Choices:
-    return dict(zip(zip(trials["block"], trials["trial"], strict=True), trials["choice"], strict=True))
+    return {(row["block"], row["trial"]): row for row in trials.to_dict("records")}
 
 
 def _conclude(log_path: Path, root: Path, recorded: Collection[int] = (), aloud: bool = True) -> str:

@@ -14,6 +14,8 @@ INPUT_CABLES_KEY, MARKER_CABLES_KEY = "f9", "f10"
 # A phase that accepts this role gets each typed character, and these two, as a response's text.
 TYPING, ENTER, BACKSPACE = "typing", "\r", "\b"
 QUESTION_ROLES = ("up", "down", TYPING)  # the keyboard has these, whatever the rig
+STEP = "step"  # begins the roles of a scale's areas, which a drag presses as a click does
+FASTEST_TAPPING = 15  # presses a second; no finger does more
 MOUSE, CONSOLE = "mouse", "console"
 
 Kind = Literal[
@@ -27,6 +29,7 @@ Kind = Literal[
     "restored",
     "silent",
     "click",
+    "drag",
     "text",
 ]
 

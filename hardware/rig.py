@@ -39,6 +39,7 @@ class Rig(Section):
     responses: dict[str, Responses] = Field(max_length=16)
     markers: dict[str, Markers] = Field(default_factory=dict, max_length=16)
     photodiode: Photodiode | None = None
+    speaker: str = ""
     access: Access = Field(default_factory=Access)
     notes: list[str] = Field(default_factory=list, max_length=len(NOTE_KEYS))
     lsl_scope: Literal["computer", "network"] = "computer"

@@ -1,9 +1,10 @@
 """Clicks and typed text. They come through the window, so they are timed only to the nearest frame."""
 
 import time
+from functools import partial
 from typing import Any
 
-from .inputs import BACKSPACE, ENTER, MOUSE, Input
+from .inputs import BACKSPACE, ENTER, MOUSE, Input, Kind
 from .lines import KEYBOARD, Emit
 
 
@@ -16,7 +17,8 @@ class WindowInput:
         self._y_sign = -1 if mirror in ("vertical", "both") else 1
         self._wanted = False
         window.winHandle.push_handlers(
-            on_mouse_press=self._click,
+            on_mouse_press=partial(self._point, "click"),
+            on_mouse_drag=partial(self._point, "drag"),
             on_text=self._text,
             on_text_motion=self._motion,
             on_key_press=self._key,
@@ -27,11 +29,12 @@ class WindowInput:
         if wanted != self._wanted:
             self._window.mouseVisible = self._wanted = wanted
 
-    def _click(self, x: float, y: float, *_: int) -> bool:
+    def _point(self, kind: Kind, x: float, y: float, *_: int) -> bool:
         width, height = self._window.winHandle.get_size()
-        at = (self._x_sign * (x - width / 2) / height, self._y_sign * (y - height / 2) / height)
+        across, up = self._x_sign * (x - width / 2) / height, self._y_sign * (y - height / 2) / height
+        at = round(across, 4), round(up, 4)
         if self._wanted:
-            self._emit(Input("click", time.perf_counter(), MOUSE, "click", at=at))
+            self._emit(Input(kind, time.perf_counter(), MOUSE, "click", at=at))
         return True
 
     def _text(self, text: str) -> bool:

@@ -40,6 +40,7 @@ def resolve_protocol(values: Mapping[str, Any], source: Path | str) -> Protocol:
         if is_script(paradigm):
             check_schedule(protocol)
         protocol.check_playable()
+        protocol.check_markers()
     except ValueError as error:
         raise InputError(f"{source}: {explain_script_error(error) or error}") from None
     return protocol

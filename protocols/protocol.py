@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, Field
 
 from .design import DesignSettings
+from .markers import PhaseMarker, check_columns, marker_codes
 from .participant import Participant
 from .settings import Language, Settings, one_of
 from .timing import LONGEST, SHORTEST, Mode, Timing, Timings
@@ -105,6 +106,8 @@ class Protocol(Settings):
         A code such as `de`. Built-in texts that the file leaves as they are come in that language.
     final_screen
         Seconds until the last screen goes by itself.
+    markers
+        For any phase, its marker code, and what the trial's conditions and outcome add to it.
     """
 
     columns: ClassVar[tuple[Column, ...]]
@@ -120,6 +123,7 @@ class Protocol(Settings):
     final_screen: Annotated[float, Field(ge=SHORTEST, le=LONGEST)] = 8.0
     timing: Timings[Timing]
     design: DesignSettings = DesignSettings()
+    markers: dict[str, PhaseMarker] = Field(default_factory=dict, max_length=100)
     text: Text = Text()
 
     def schedule(self, participant: Participant) -> list[Trial]:
@@ -205,8 +209,20 @@ class Protocol(Settings):
         return self.runs(self.balanced(trials) if balanced else trials, mode)
 
     @property
+    def timed_phases(self) -> list[str]:
+        return [name for name in type(self.timing.fmri).model_fields if name not in Timing.model_fields]
+
+    @property
+    def marker_codes(self) -> dict[str, int]:
+        return marker_codes(self.timed_phases, self.markers)
+
+    @property
     def task_label(self) -> str:
         return "".join(letter for letter in self.name if letter.isascii() and letter.isalnum())
+
+    def check_markers(self) -> None:
+        check_columns(self.markers, (column.name for column in self.columns))
+        marker_codes(self.timed_phases, self.markers)
 
     def check_playable(self) -> None:
         """Raise ValueError for settings that are fine one by one and impossible together."""

@@ -1,10 +1,26 @@
 """Screens and parts of screens that every paradigm uses."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
-from .screen import DIM, PANEL, WHITE, YELLOW, Box, Item, Picture, PictureSet, Point, Screen, Text
+from .screen import (
+    DIM,
+    PANEL,
+    WHITE,
+    YELLOW,
+    Box,
+    Item,
+    Movie,
+    Picture,
+    PictureSet,
+    Point,
+    Screen,
+    Stimulus,
+    Text,
+)
 
 SCALE_ENDS = ((-0.42, -0.1), (0.42, -0.1))
+SCALE_BUTTON = Box((0.3, 0.09), (0, -0.3), fill=PANEL, outline=DIM, line=0.003)
 BLANK: Screen = ()
 FIXATION: Screen = (Box((0.056, 0.006), fill=WHITE, radius=0), Box((0.006, 0.056), fill=WHITE, radius=0))
 
@@ -46,6 +62,8 @@ def _shrink(item: Item, scale: float, y: float) -> Item:
         return item._replace(at=at, size=item.size * scale, box=scaled(item.box))
     if isinstance(item, Picture):
         return item._replace(at=at, height=item.height * scale)
+    if isinstance(item, Movie | Stimulus):
+        return item.shrunk(scale, at)
     return item._replace(at=at, size=scaled(item.size), line=item.line * scale, radius=item.radius * scale)
 
 
@@ -60,14 +78,31 @@ def options(
 ) -> Screen:
     """Pictures on cards in a row, with a frame around the one at position `chosen`."""
     columns, side = places(len(numbers))
-    cards = [Box((side, side), (x, y), fill=PANEL) for x in columns]
     shown = [
         Picture(pictures, number, (x, y), side * 0.84) for x, number in zip(columns, numbers, strict=True)
     ]
     frame = (
         [] if chosen is None else [Box((side + 0.02,) * 2, (columns[chosen], y), outline=colour, line=0.01)]
     )
-    return (*cards, *shown, *frame)
+    return (*option_areas(len(numbers), y), *shown, *frame)
+
+
+def option_areas(count: int, y: float = 0) -> list[Box]:
+    """The cards of `options`, as areas to click."""
+    columns, side = places(count)
+    return [Box((side, side), (x, y), fill=PANEL) for x in columns]
+
+
+def scale_areas(steps: int) -> list[Box]:
+    """Where a click means each step of `scale`. The two at the ends reach beyond the line."""
+    (left, y), (right, _) = SCALE_ENDS
+    width = (right - left) / (steps - 1)
+    edges = [left - 0.2, *(left + width * (step + 0.5) for step in range(steps - 1)), right + 0.2]
+    return [Box((end - start, 0.18), ((start + end) / 2, y)) for start, end in pairwise(edges)]
+
+
+def scale_button(word: str) -> Screen:
+    return SCALE_BUTTON, Text(word, SCALE_BUTTON.at, 0.04, box=(0.28, 0.08))
 
 
 def scale(position: int, steps: int) -> Screen:

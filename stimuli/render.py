@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from PIL import Image, ImageColor, ImageDraw
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from .screen import BACKGROUND, Box, Item, Picture, Screen, Text
+from .screen import BACKGROUND, DIM, PANEL, Box, Item, Movie, Picture, Screen, Stimulus, Text
 from .typesetting import default_font, ink_of, typeset
 
 SUPERSAMPLING = 3
@@ -23,7 +23,7 @@ class Renderer:
             source = item.pictures.images[item.number]
             size = (self._pixels(item.height * source.width / source.height), self._pixels(item.height))
             return source.convert("RGBA").resize(size, Image.Resampling.LANCZOS)
-        return self._box(item)
+        return self._box(item) if isinstance(item, Box) else self._placeholder(item)
 
     def centre(self, item: Item) -> tuple[int, int]:
         return round(item.at[0] * self._height), round(item.at[1] * self._height)
@@ -52,6 +52,15 @@ class Renderer:
         line = round(box.line * scale) if box.outline else 0
         ImageDraw.Draw(image).rounded_rectangle(corners, box.radius * scale, box.fill, box.outline, line)
         return image.reduce(SUPERSAMPLING)
+
+    def _placeholder(self, item: Movie | Stimulus) -> Image.Image:
+        """Only the participant's window can draw these. Copies of the screen name them."""
+        side = item.height if isinstance(item, Movie) else 0.3 * item.scale
+        name = Path(item.file).name if isinstance(item, Movie) else str(item).partition("(")[0]
+        image = self._box(Box((side, side), fill=PANEL, outline=DIM, line=0.003))
+        font = ImageFont.truetype(default_font(), max(1, image.height // 10))
+        ImageDraw.Draw(image).text((image.width / 2, image.height / 2), name, DIM, font, "mm")
+        return image
 
     def _text(self, text: Text) -> Image.Image:
         block = typeset(text, self._font, self._text_scale)

@@ -2,19 +2,24 @@
 
 import ctypes
 import gc
+import hashlib
 import os
 import statistics
 import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from PIL import ImageOps
 
 from .render import Renderer
-from .screen import BACKGROUND, Box, Item, Screen
+from .screen import BACKGROUND, Box, Item, Movie, Report, Screen, Sound, Stimulus
 from .screen_copy import ScreenCopy
+
+if TYPE_CHECKING:
+    from .players import Player
+    from .speaker import Speaker
 
 PACED_RATE = 60.0
 TEST_FLIPS = 10
@@ -28,11 +33,15 @@ class WindowDisplay:
     ----------
     photodiode
         The patch's corner, such as "top-left", and its side in screen heights.
+    speaker
+        A part of the sound output's name. It is opened only for a task that has sounds.
 
     Attributes
     ----------
     vsync
         Whether flips wait for the monitor. If not, they are paced at 60 Hz by the clock.
+    folder
+        Where the files of sounds and stimuli are looked for.
     """
 
     def __init__(
@@ -46,6 +55,7 @@ class WindowDisplay:
         font: Path | None = None,
         photodiode: tuple[str, float] | None = None,
         copy: ScreenCopy | None = None,
+        speaker: str = "",
     ) -> None:
         self._options = {"screen": screen, "fullscr": fullscreen, "size": size}
         self._x_sign = -1 if mirror in ("horizontal", "both") else 1
@@ -55,6 +65,13 @@ class WindowDisplay:
         self._stimuli: dict[Item, Any] = {}
         self._shown: list[Any] = []
         self._patches: list[Any] = []
+        self.folder, self._speaker_name = Path(), speaker
+        self._speaker: Speaker | None = None
+        self._players: list[Player] = []  # of the screen that was chosen
+        self._playing: list[Player] = []  # of the last flip
+        self._sounds: list[Sound] = []  # for the next flip
+        self._files: set[Path] = set()
+        self._reports: list[Report] = []
 
     def __enter__(self) -> Self:
         gc.disable()  # importing PsychoPy makes many objects and little garbage
@@ -76,7 +93,8 @@ class WindowDisplay:
 
     def __exit__(self, *_: object) -> None:
         # Textures must go while their context still exists.
-        self._stimuli, self._shown, self._patches = {}, [], []
+        self._let_go()
+        self._patches = []
         self.window.close()
 
     @property
@@ -90,10 +108,12 @@ class WindowDisplay:
             "vsync": self.vsync,
         }
 
-    def prepare(self, items: Iterable[Item]) -> None:
+    def prepare(self, items: Iterable[Item | Sound]) -> None:
         """Build stimuli ahead of time: each costs milliseconds, which a frame cannot spare."""
         for item in items:
-            if item not in self._stimuli:
+            if isinstance(item, Sound):
+                self._load(item)
+            elif item not in self._stimuli:
                 self._stimuli[item] = self._build(item)
                 self._stimuli[item].draw()  # the first draw uploads and compiles
         self.window.clearBuffer()
@@ -104,14 +124,27 @@ class WindowDisplay:
         if any(item not in self._stimuli for item in screen):
             self.prepare(screen)
         self._shown = [self._stimuli[item] for item in screen]
+        self._players = [self._stimuli[item] for item in screen if isinstance(item, Movie | Stimulus)]
         if self._copy:
             self._copy.shown = screen
+
+    def play(self, sound: Sound) -> None:
+        self._load(sound)
+        self._sounds.append(sound)
+
+    def silence(self) -> None:
+        if self._speaker:
+            self._speaker.silence()
+
+    def reports(self) -> list[Report]:
+        reports, self._reports = self._reports, []
+        return reports + self._speaker.reports() if self._speaker else reports
 
     def clear(self) -> None:
         """Between runs: go blank, and let go of the last one's stimuli."""
         self.show(())
         self.flip()
-        self._stimuli = {}
+        self._let_go()
 
     def next_flip(self) -> float:
         frames_gone = max(0.0, (time.perf_counter() - self._last) // self.period)
@@ -122,6 +155,7 @@ class WindowDisplay:
 
     def flip(self, patch_lit: bool = False) -> float:
         due = self.next_flip()
+        begun = self._advance(due) if self._players or self._playing or self._sounds else []
         for stimulus in self._shown:
             stimulus.draw()
         if self._patches:
@@ -132,7 +166,66 @@ class WindowDisplay:
         self.window.flip()
         flipped = time.perf_counter()
         self._last = flipped if self.vsync else due
+        for player in begun:
+            player.onset = flipped
         return flipped
+
+    def _advance(self, due: float) -> list["Player"]:
+        """Bring sounds and moving things to the flip that is due. Gives those that come on with it."""
+        begun = [player for player in dict.fromkeys(self._players) if player not in self._playing]
+        for player in set(self._playing) - set(self._players):
+            self._reports += player.end(due)
+            if self._speaker and player.soundtrack:
+                self._speaker.stop(player.soundtrack)
+        for sound in (*self._sounds, *(player.soundtrack for player in begun)):
+            if self._speaker and sound:
+                self._speaker.play(sound, due)
+        self._playing, self._sounds = self._players, []
+        for player in begun:
+            player.begin()
+            player.onset = due
+        for player in self._players:
+            player.advance(due - player.onset, self.period)
+        return begun
+
+    def _load(self, sound: Sound) -> None:
+        from .media import file_of
+        from .speaker import Speaker
+
+        self._speaker = self._speaker or Speaker(self._speaker_name)
+        self._speaker.prepare(sound, self.folder)
+        self._note(file_of(sound, self.folder))
+
+    def _note(self, path: Path | None) -> None:
+        """A file's name alone would not show that two sites played different ones."""
+        if path and path not in self._files:
+            self._files.add(path)
+            with path.open("rb") as file:
+                values = {"name": path.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+            self._reports.append(Report("file", time.perf_counter(), values))
+
+    def _let_go(self) -> None:
+        for player in self._playing:
+            player.end(0.0)
+        if self._speaker:
+            self._speaker.close()
+        self._stimuli, self._shown, self._players, self._playing = {}, [], [], []
+        self._speaker, self._files, self._reports = None, set(), []
+
+    def _player(self, item: Movie | Stimulus) -> "Player":
+        from .players import MoviePlayer, StimulusPlayer
+
+        mirror = self._x_sign, self._y_sign
+        player: Player
+        if isinstance(item, Movie):
+            player = MoviePlayer(self.window, item, mirror, self.folder)
+        else:
+            player = StimulusPlayer(self.window, item, mirror, self.folder)
+        for path in player.files:
+            self._note(path)
+        if player.soundtrack:
+            self._load(player.soundtrack)
+        return player
 
     def _finish_drawing(self) -> None:
         from pyglet import gl
@@ -143,6 +236,8 @@ class WindowDisplay:
         image = self._renderer.render(item)
         if self._copy:
             self._copy.add(item, image, (self._width, self._height))
+        if isinstance(item, Movie | Stimulus):
+            return self._player(item)
         image = ImageOps.mirror(image) if self._x_sign < 0 else image
         image = ImageOps.flip(image) if self._y_sign < 0 else image
         x, y = self._renderer.centre(item)

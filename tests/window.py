@@ -54,7 +54,10 @@ class Running:
         return json.loads(line)
 
     def key(self, *keys):
-        subprocess.run(["xdotool", "key", "--delay", "150", *keys], env=self.environment, check=True)
+        self.xdotool(f"key --delay 150 {' '.join(keys)}")
+
+    def xdotool(self, command):
+        subprocess.run(["xdotool", *command.split()], env=self.environment, check=True)
 
     def answer(self, steps):
         """Wait for each (phase, keys) in turn, and press its keys."""

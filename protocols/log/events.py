@@ -7,7 +7,16 @@ from ..trials import Row
 from .flags import flag_trials, shown_phases
 from .reader import Log, decision_of
 
-PHASE_COLUMNS = ("onset", "duration", "trial_type", "planned_onset", "response", "response_time", "note")
+PHASE_COLUMNS = (
+    "onset",
+    "duration",
+    "trial_type",
+    "planned_onset",
+    "response",
+    "response_time",
+    "note",
+    "presented_item",
+)
 FIXED_COLUMNS = {
     "onset": {"Description": "The measured flip, from the run's zero", "Units": "s"},
     "duration": {"Description": "Until the next phase's measured flip", "Units": "s"},
@@ -73,7 +82,25 @@ def event_rows(log: Log) -> list[Row]:
         for note in log.of("note")
         if note["time"] >= zero
     ]
+    since = zero if in_scanner else float("-inf")
+    rows += [{**row, "simulated": simulated} for row in _presented(log, zero, since)]
     return sorted(rows, key=lambda row: row["onset"] or 0)
+
+
+def _presented(log: Log, zero: float, since: float) -> list[Row]:
+    """A row for each sound, movie and PsychoPy stimulus, with its own measured onset."""
+    rows: list[Row] = []
+    showing: dict[str, tuple[Row, float]] = {}
+    for event in log.of("sound", "stimulus", "stimulus_off"):
+        if event["event"] == "stimulus_off" and event["name"] in showing:
+            row, began = showing.pop(event["name"])
+            row["duration"] = round(event["time"] - began, 4)
+        elif event["event"] != "stimulus_off" and event["time"] >= since:
+            row = {"onset": round(event["time"] - zero, 4), "duration": event.get("seconds")}
+            rows.append(row | {"trial_type": f"{event['event']}_onset", "presented_item": event["name"]})
+            if event["event"] == "stimulus":
+                showing[event["name"]] = rows[-1], event["time"]
+    return rows
 
 
 def event_columns(log: Log) -> dict[str, dict[str, Any]]:
@@ -82,12 +109,14 @@ def event_columns(log: Log) -> dict[str, dict[str, Any]]:
     for row in log.trials.values():
         for name in row:
             columns.setdefault(name, {"Description": "Recorded by the task"})
+    if next(log.of("sound", "stimulus"), None):
+        columns["presented_item"] = {"Description": "In a sound_onset or stimulus_onset row, what began"}
     return {**columns, **FLAG_COLUMNS}
 
 
 def trial_rows(events: Iterable[Row], header: Mapping[str, Any], columns: Iterable[str] = ()) -> list[Row]:
     """One row for each finished trial, with the decision's response time. It has at least these columns."""
-    decision = decision_of(header).phase
+    decision = decision_of(header)
     blank: Row = {name: None for name in columns if name not in PHASE_COLUMNS}
     trials: dict[tuple[object, object], Row] = {}
     for event in events:
@@ -97,6 +126,7 @@ def trial_rows(events: Iterable[Row], header: Mapping[str, Any], columns: Iterab
         if key not in trials:
             values = {name: value for name, value in event.items() if name not in PHASE_COLUMNS}
             trials[key] = {**blank, **values, "response_time": None}
-        if event["trial_type"] == decision:
+        # A slider that was moved and never confirmed has presses, but no answer.
+        if event["trial_type"] == decision.phase and event.get(decision.column) is not None:
             trials[key]["response_time"] = event.get("response_time")
     return list(trials.values())

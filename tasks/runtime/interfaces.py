@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from ...hardware.clock import VirtualClock
 from ...hardware.inputs import Input
 from ...hardware.rig import Rig
-from ...stimuli.screen import Item, Screen
+from ...stimuli.screen import Item, Report, Screen, Sound
 
 
 class Display(Protocol):
@@ -14,9 +14,17 @@ class Display(Protocol):
 
     def describe(self) -> dict[str, Any]: ...
 
-    def prepare(self, items: Iterable[Item]) -> None: ...
+    def prepare(self, items: Iterable[Item | Sound]) -> None: ...
 
     def show(self, screen: Screen) -> None: ...
+
+    def play(self, sound: Sound) -> None:
+        """Start it with the next flip."""
+
+    def silence(self) -> None: ...
+
+    def reports(self) -> list[Report]:
+        """For the log: what has become of sounds and movies since the last call."""
 
     def next_flip(self) -> float: ...
 
@@ -53,15 +61,26 @@ class VirtualDisplay:
 
     def __init__(self, clock: VirtualClock) -> None:
         self._clock = clock
+        self._reports: list[Report] = []
 
     def describe(self) -> dict[str, Any]:
         return {"refresh_rate": 1 / self.period, "vsync": True, "virtual": True}
 
-    def prepare(self, items: Iterable[Item]) -> None:
+    def prepare(self, items: Iterable[Item | Sound]) -> None:
         """There is nothing to build."""
 
     def show(self, screen: Screen) -> None:
         self.screen = screen
+
+    def play(self, sound: Sound) -> None:
+        self._reports.append(Report("sound", self.next_flip(), {"name": str(sound)}))
+
+    def silence(self) -> None:
+        """Nothing is heard."""
+
+    def reports(self) -> list[Report]:
+        reports, self._reports = self._reports, []
+        return reports
 
     def next_flip(self) -> float:
         return (self._clock.now() / self.period + 1e-6) // 1 * self.period + self.period

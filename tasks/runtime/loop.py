@@ -12,7 +12,7 @@ from ...hardware.inputs import CONSOLE, TYPING, Input
 from ...protocols.log.writer import LogWriter
 from ...protocols.timing import Slot
 from ...protocols.trials import Trial
-from ...stimuli.screen import Animation, Item, Screen
+from ...stimuli.screen import Animation, Item, Movie, Screen, Sound, Stimulus
 from .autopilot import Autopilot
 from .controls import Aborted, Controls
 from .interfaces import Display, Inputs
@@ -20,7 +20,7 @@ from .presses import PressJudge
 from .question_input import QuestionInput
 from .scanner_start import ScannerStart
 from .signals import Signals
-from .steps import Phase, Response
+from .steps import Phase, Response, seconds_in
 from .strays import Typing
 
 NEVER = float("inf")
@@ -67,6 +67,8 @@ class Loop:
         self._due: float | None = None
         self._last_flip = NEVER
         self._drawn: Screen | None = None
+        self._logged: Screen = ()
+        self._named: list[str] = []
         self._typing = Typing()
         self._moved_to: float | None = None
 
@@ -81,6 +83,8 @@ class Loop:
         self._phase, self._content = phase, phase.screen
         self._onset = NEVER
         planned = self.display.next_flip() if self._due is None else self._due
+        if phase.sound:
+            self.display.play(phase.sound)
         self._onset = await self._flip(phase.name)
         self._end = self._end_of(phase.slot, planned)
         self.questions.begin(phase, self._onset)
@@ -94,13 +98,15 @@ class Loop:
             self.autopilot.see(phase, trial, self._onset, self._end)
         while self.meanwhile and phase.name == "instructions" and phase.slot is None:
             self.meanwhile.pop()()
+        self.judge.open(phase.roles, self._onset)
         return await self._wait(until)
 
     async def update(self, screen: Screen) -> Response | None:
         self._content = screen
+        self.judge.go_on()
         return await self._wait(None)
 
-    def prepare(self, items: Iterable[Item]) -> None:
+    def prepare(self, items: Iterable[Item | Sound]) -> None:
         """Build stimuli between phases. The time that this takes is no dropped frame."""
         self.display.prepare(items)
         self._last_flip, self._due = NEVER, None
@@ -109,19 +115,19 @@ class Loop:
         """Log whatever arrived during the last frame."""
         self.judge.close()
         self._read_inputs()
+        self.display.silence()
+        self._log_stimuli((), self.clock.now())
 
     def _end_of(self, slot: Slot | float | None, planned: float) -> float:
         if isinstance(slot, Slot) and slot.end is not None and self.zero is not None:
             return self.zero + slot.end
-        seconds = slot.duration if isinstance(slot, Slot) else slot
-        if seconds is None:
+        if (seconds := seconds_in(slot)) is None:
             return NEVER
         # Counting from the plan keeps rounding from adding up; after a stall the phase gets its full time.
         on_time = self._onset - planned < self.display.period
         return (planned if on_time else self._onset) + seconds
 
     async def _wait(self, until: Callable[[], bool] | None) -> Response | None:
-        self.judge.open((*self._phase.accepts, *self._phase.targets), self._onset)
         self._due = None
         while True:
             self._read_inputs()
@@ -152,10 +158,25 @@ class Loop:
         flipped = self.display.flip(self.signals.before_flip(due, starting is not None))
         time = flipped if isinstance(flipped, float | int) else await flipped
         self.signals.after_flip(time, starting)
+        self._log_stimuli(screen, time)
         if self.in_run and time - self._last_flip > 1.5 * self.display.period:
             self.log.write("dropped", time, frames=round((time - self._last_flip) / self.display.period) - 1)
         self._last_flip = time
         return time
+
+    def _log_stimuli(self, screen: Screen, time: float) -> None:
+        """Texts and pictures follow from the protocol and the seed. What a lab brings does not."""
+        if screen is not self._logged:
+            self._logged, before = screen, self._named
+            self._named = [str(item) for item in screen if isinstance(item, Movie | Stimulus)]
+            for kind, names, others in (
+                ("stimulus_off", before, self._named),
+                ("stimulus", self._named, before),
+            ):
+                for name in (name for name in names if name not in others):
+                    self.log.write(kind, time, name=name)
+        for report in self.display.reports():
+            self.log.write(report.kind, report.time, **report.values)
 
     def _read_inputs(self) -> None:
         arrived = self.devices.poll()
@@ -174,6 +195,8 @@ class Loop:
             elif item.kind == "pulse" and self.scanner:
                 self.scanner.see(item, typed)
                 self._follow_zero(self.scanner.zero)
+            elif item.kind == "click":
+                self.log.write("click", item.time, at=item.at)
             else:
                 where = {"elsewhere": item.elsewhere} if item.elsewhere else {}
                 self.log.write(item.kind, item.time, device=item.device, code=item.code, **where)

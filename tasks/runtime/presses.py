@@ -3,14 +3,14 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 
-from ...hardware.inputs import MOUSE, QUESTION_ROLES, Input
+from ...hardware.inputs import FASTEST_TAPPING, MOUSE, QUESTION_ROLES, Input
 from ...hardware.lines import ELSEWHERE
 from ...protocols.log.flags import AUTOPILOT, STUCK
 from ...protocols.log.writer import LogWriter
 from .steps import Response
 from .strays import Floods
 
-FASTEST_TAPPING = 15  # presses a second; no finger does more
+ANSWERED = "already answered"
 
 
 class PressJudge:
@@ -34,19 +34,29 @@ class PressJudge:
         )
         self._floods = Floods(log, 2 * FASTEST_TAPPING)
         self._held: list[Input] = []
+        self._surplus: deque[Input] = deque()  # came in the same frame as the answer
         self._typed: set[str] = set()
         self._accepts: Sequence[str] = ()
         self._onset = 0.0
         self._response: Response | None = None
 
     def open(self, accepts: Sequence[str], onset: float) -> None:
-        """Take answers for a phase, or for more of the same one."""
+        """Take answers for a new phase."""
         self.close()
         self._accepts, self._onset = accepts, onset
+
+    def go_on(self) -> None:
+        """Take another answer in the same phase, so that none of a quick series is lost."""
+        self._response = None
+        if self._surplus:
+            self._accept(self._surplus.popleft())
 
     def close(self) -> None:
         for press in self._held:
             self._record(press, "not held long enough")
+        while self._surplus:
+            if self._floods.admits(press := self._surplus.popleft(), ANSWERED):
+                self._record(press, ANSWERED)
         self._held, self._accepts, self._response = [], (), None
 
     def see(self, moved: Input, typed: bool = False) -> None:
@@ -72,6 +82,10 @@ class PressJudge:
         elif reason := self._objection(moved, still_for):
             if self._floods.admits(moved, reason):
                 self._record(moved, reason)
+        elif self._response and not self._hold:
+            self._surplus.append(moved)
+        elif self._response:
+            self._record(moved, ANSWERED)
         elif self._hold and self._may_be_held(moved):
             self._held.append(moved)
         else:
@@ -98,13 +112,15 @@ class PressJudge:
             return STUCK
         if still_for < self._refractory and press.device != AUTOPILOT:
             return "tremor"
-        return None if self._response is None else "already answered"
+        return None
 
     def _accept(self, press: Input) -> None:
         role = next(role for role in press.roles if role in self._accepts)
-        self._response = Response(role, self._accepts.index(role), press.time - self._onset)
+        at = press.at if press.device == MOUSE else None
+        self._response = Response(role, self._accepts.index(role), press.time - self._onset, at=at)
         self._record(press, None)
-        self._log.write("response", press.time, role=role, response_time=round(self._response.time, 6))
+        seconds, where = round(self._response.time, 6), {"at": at} if at else {}
+        self._log.write("response", press.time, role=role, response_time=seconds, **where)
 
     def _record(self, press: Input, rejected: str | None) -> None:
         sender = {

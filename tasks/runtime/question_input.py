@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Collection
 
 from ...hardware.codes import canonical
-from ...hardware.inputs import ENTER, NOTE_KEYS, TYPING, Input
+from ...hardware.inputs import ENTER, NOTE_KEYS, STEP, TYPING, Input
 from ...hardware.lines import KEYBOARD
 from .steps import Phase, Response
 
@@ -23,6 +23,7 @@ class QuestionInput:
     def begin(self, phase: Phase, onset: float) -> None:
         self._phase, self._onset = phase, onset
         self._typed.clear()
+        self._held = ""
 
     def next_typed(self) -> Response | None:
         """Characters wait their turn, since several can come in one frame. They stay out of the log."""
@@ -31,11 +32,8 @@ class QuestionInput:
     def translate(self, item: Input) -> Input | None:
         """The input as the loop should take it. None if it means nothing more."""
         phase = self._phase
-        if item.kind == "click":
-            for role, box in phase.targets.items():
-                if all(abs(item.at[axis] - box.at[axis]) <= box.size[axis] / 2 for axis in (0, 1)):
-                    return item._replace(kind="press", code=role, roles=(role,))
-            return None
+        if item.kind in ("click", "drag"):
+            return self._pointed(item)
         if item.kind == "text":
             if TYPING in phase.accepts and item.time >= self._onset and not self._from_a_box(item.code):
                 self._typed.append(
@@ -48,6 +46,23 @@ class QuestionInput:
             return None
         if item.kind == "unknown" and item.code in ("up", "down") and item.code in phase.accepts:
             return item._replace(kind="press", roles=(item.code,))
+        return item
+
+    def _pointed(self, item: Input) -> Input | None:
+        """A click that hits nothing stays a click, for the log. A drag moves only the scale it began on."""
+        dragged = item.kind == "drag"
+        if dragged and not self._held.startswith(STEP):
+            return None
+        for role, box in self._phase.targets.items():
+            axes = (0,) if dragged else (0, 1)  # a finger strays from the line
+            if all(abs(item.at[axis] - box.at[axis]) <= box.size[axis] / 2 for axis in axes):
+                if dragged and (role == self._held or not role.startswith(STEP)):
+                    return None
+                self._held = role
+                return item._replace(kind="press", code=role, roles=(role,))
+        if dragged:
+            return None
+        self._held = ""
         return item
 
     def _from_a_box(self, letter: str) -> bool:

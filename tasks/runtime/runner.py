@@ -1,7 +1,7 @@
 """The order of a run: opening, the wait for the scanner, the trials and the last screen."""
 
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +12,8 @@ from ...stimuli.layouts import BLANK, FIXATION, message
 from ...stimuli.screen import Animation
 from .loop import Loop, Paused
 from .plan import PREPARATION
-from .preload import items_of
-from .script_checks import check_script
+from .preload import items_in, items_of
+from .script_checks import check_markers, check_script
 from .steps import Phase, Phases, Remark, Remember, Response, Result, Slots, Update
 from .task import Task
 
@@ -134,6 +134,7 @@ class Runner:
     def _build_screens(self, trials: Sequence[Trial], slots: Sequence[Slots]) -> None:
         if is_script(self._task.protocol.paradigm):
             check_script(self._task, trials, slots)
+        check_markers(self._task, trials, slots)
         self._loop.prepare(items_of(self._task, trials, slots))
 
     async def _play_trial(self, trial: Trial, slots: Slots) -> None:
@@ -144,6 +145,10 @@ class Runner:
         """Play a script. False if a pause cut off an undecided trial, which must then begin again."""
         row: Row | None = None
         response: Response | None = None
+        times: dict[str, float] = {}
+        # Practice sends each phase's plain code, so that it never joins a condition's average.
+        known = {"block": trial.block, **trial.conditions} if trial and trial.block else {}
+        self._loop.signals.known = known
         shown, phase = 0, Phase("", BLANK)
         while True:
             try:
@@ -152,7 +157,7 @@ class Runner:
                 break
             response = None
             if isinstance(step, Result):
-                row = self._record(trial, row, step)
+                row = self._record(trial, row, step, times)
             elif isinstance(step, Remark):
                 self._loop.log.write("warning", self._loop.clock.now(), text=step.text)
             elif isinstance(step, Remember):
@@ -162,8 +167,8 @@ class Runner:
             else:
                 phase = phase._replace(screen=step.screen) if isinstance(step, Update) else step
                 shown += isinstance(step, Phase)
-                if trial is None and isinstance(step.screen, Animation):
-                    self._loop.prepare(item for frame in step.screen.frames for item in frame)
+                if trial is None and (isinstance(step.screen, Animation) or (step is phase and phase.sound)):
+                    self._loop.prepare(items_in(step))
                 try:
                     response = (
                         await self._loop.update(step.screen)
@@ -176,6 +181,8 @@ class Runner:
                         return False
                     await self._pause(trial, 1)
                     response = await self._show(phase, trial)
+                if response:
+                    times[phase.name] = round(response.time, 4)
         if trial and row is None:
             raise RuntimeError(f"{type(self._task).__name__}.play must yield a Result in every trial")
         return True
@@ -193,11 +200,15 @@ class Runner:
         place = {"block": trial.block, "trial": trial.trial} if trial else {}
         loop.log.write("interrupted", loop.clock.now(), phases=phases_lost, **place)
         loop.log.commit()
+        loop.display.silence()
         began = loop.clock.now()
         await loop.show(Phase("paused", BLANK), until=lambda: not loop.controls.paused)
         self._paused_for += loop.clock.now() - began
 
-    def _record(self, trial: Trial | None, row: Row | None, result: Result) -> Row:
+    def _record(
+        self, trial: Trial | None, row: Row | None, result: Result, times: Mapping[str, float]
+    ) -> Row:
+        """`times` are those of the last press in each phase so far."""
         if trial is None:
             raise RuntimeError("a Result belongs in `play`; elsewhere, use Remember")
         kind = "trial" if row is None else "trial_update"
@@ -206,6 +217,11 @@ class Runner:
             if trial.block > 0:
                 self._task.rows.append(row)
         row.update(result.values)
+        for decision in self._task.protocol.later_decisions:
+            if decision.time and row.get(decision.column) is not None and decision.phase in times:
+                row.setdefault(decision.time, times[decision.phase])
+        if trial.block:
+            self._loop.signals.known |= row
         self._loop.log.write(kind, self._loop.clock.now(), block=trial.block, trial=trial.trial, values=row)
         self._loop.log.commit()
         return row

@@ -4,38 +4,21 @@ from ...hardware.rig import Rig
 from ...protocols.log.sync import sync_gaps
 from ...protocols.log.writer import LogWriter
 from ...protocols.protocol import Protocol
-from ...protocols.timing import Timing
+from ...protocols.trials import Row
 from .interfaces import Inputs
 
-RUNTIME_PHASES = (
-    "other",
-    "instructions",
-    "ready",
-    "scanner_wait",
-    "lead_in",
-    "lead_out",
-    "rest",
-    "paused",
-    "end",
-)
-FIRST_TRIAL_CODE = 10
 FLASH_SECONDS = 0.05
 
 
-def marker_codes(protocol: Protocol) -> dict[str, int]:
-    """Each phase's code. Phases without one of their own send `other`."""
-    timed = [name for name in type(protocol.timing.fmri).model_fields if name not in Timing.model_fields]
-    return {
-        **{name: code for code, name in enumerate(RUNTIME_PHASES, start=1)},
-        **{name: code for code, name in enumerate(timed, start=FIRST_TRIAL_CODE)},
-    }
-
-
 class Signals:
+    """`known` holds the trial's columns so far, which a protocol's markers may add to a phase's code."""
+
     def __init__(
-        self, rig: Rig, devices: Inputs, log: LogWriter, codes: dict[str, int], recording_id: str
+        self, rig: Rig, devices: Inputs, log: LogWriter, protocol: Protocol, recording_id: str
     ) -> None:
-        self._devices, self._log, self._codes = devices, log, codes
+        self._devices, self._log = devices, log
+        self._markers, self._codes = protocol.markers, protocol.marker_codes
+        self.known: Row = {}
         self._patch_shows = rig.photodiode.shows if rig.photodiode else None
         self._marks = rig.has_markers or self._patch_shows == "events"
         self._gaps = sync_gaps(recording_id)
@@ -52,6 +35,8 @@ class Signals:
 
     def after_flip(self, time: float, phase: str | None) -> None:
         """Lines first and the log second, since only the lines are in a hurry."""
+        if phase in self._markers:
+            phase = self._markers[phase].label(phase, self.known)
         code = self._codes.get(phase, self._codes["other"]) if phase and self._marks else None
         if phase and code:
             self._devices.mark(code, phase, time)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ...protocols.timing import Slot
 from ...protocols.trials import Cell
-from ...stimuli.screen import Animation, Box, Screen
+from ...stimuli.screen import Animation, Box, Point, Screen, Sound
 
 
 class Phase(NamedTuple):
@@ -24,6 +24,10 @@ class Phase(NamedTuple):
         The presses that the autopilot makes here. By default the model's choice, or the last role.
     targets
         Where a click answers it, by the role that the response then has.
+    answers
+        For each value that can be decided, the presses that give it. By default each button's position.
+    sound
+        Starts with the phase, and plays to its own end.
     """
 
     name: str
@@ -32,6 +36,13 @@ class Phase(NamedTuple):
     accepts: Sequence[str] = ()
     autopilot: Sequence[str] | None = None
     targets: Mapping[str, Box] = MappingProxyType({})
+    answers: Mapping[Cell, Sequence[str]] = MappingProxyType({})
+    sound: Sound | None = None
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        """Everything that answers it: the buttons, and then the targets that no button stands for."""
+        return tuple(dict.fromkeys((*self.accepts, *self.targets)))
 
 
 class Update(NamedTuple):
@@ -65,8 +76,13 @@ class Response(NamedTuple):
     position: int
     time: float
     text: str = ""  # the character, for the role `typing`
+    at: Point | None = None  # where, for a click
 
 
 Step = Phase | Update | Result | Remember | Remark
 Phases = Generator[Step, Response | None, None]
 Slots = Mapping[str, Slot]
+
+
+def seconds_in(slot: Slot | float | None) -> float | None:
+    return slot.duration if isinstance(slot, Slot) else slot

@@ -4,7 +4,7 @@ import platform
 import traceback
 import uuid
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import ExitStack, nullcontext, suppress
 from datetime import datetime
 from functools import cache, cached_property
@@ -17,7 +17,7 @@ from ...hardware.inputs import OPTION_ROLES, PAIR_ROLES, Input
 from ...hardware.rig import Rig
 from ...protocols.errors import InputError
 from ...protocols.log import bids
-from ...protocols.log.reader import FORMAT, Event, TrialKey
+from ...protocols.log.reader import FORMAT, Event
 from ...protocols.log.writer import LogWriter
 from ...protocols.paradigm import load_paradigm
 from ...protocols.protocol import Protocol
@@ -26,7 +26,7 @@ from ...protocols.study.form import FormProtocol
 from ...protocols.timing import Durations, draw_durations, run_seconds, volumes_for
 from ...stimuli.layouts import banner
 from ..components.form_task import FormTask
-from ..runtime.autopilot import Autopilot
+from ..runtime.autopilot import Autopilot, Choices
 from ..runtime.controls import Aborted, Controls
 from ..runtime.interfaces import Display, Inputs, VirtualDevices, VirtualDisplay
 from ..runtime.loop import Loop
@@ -36,12 +36,15 @@ from ..runtime.question_input import QuestionInput
 from ..runtime.runner import Limits, Runner
 from ..runtime.scanner_start import ScannerStart
 from ..runtime.script_checks import check_yields
-from ..runtime.signals import Signals, marker_codes
+from ..runtime.signals import Signals
 from ..runtime.task import Task
 from .open_rig import OpenRig
 from .planning import fingerprint
 
-Choices = Mapping[TrialKey, str | None]
+
+def folder_of(protocol: Protocol) -> Path:
+    """Where a script's sounds, movies and images are looked for."""
+    return Path(protocol.paradigm).parent
 
 
 def new_task(protocol: Protocol, rig: Rig, plan: RunPlan) -> Task[Protocol]:
@@ -136,7 +139,7 @@ class Launch:
             nullcontext(open_rig) if open_rig else OpenRig() as opened,
             opened.for_run(self._rig, self._protocol.font, recordings) as (window, devices, watch),
         ):
-            self._interrupts = opened.interrupts
+            self._interrupts, window.folder = opened.interrupts, folder_of(self._protocol)
             self.record(opened.clock, window, devices, durable=True, listener=watch)
 
     def virtually(self) -> None:
@@ -199,11 +202,9 @@ class Launch:
             log,
             PressJudge(log, rig.access.refractory, rig.access.hold, devices.reports_release),
             Controls(log, rig.notes),
-            Signals(rig, devices, log, header["markers"], header["id"]),
+            Signals(rig, devices, log, self._protocol, header["id"]),
             ScannerStart(rig.scanner, log) if rig.scanner else None,
-            None
-            if self._choices is None
-            else Autopilot(self._choices, self._protocol.decision_phase, habits),
+            None if self._choices is None else Autopilot(self._choices, self._protocol, habits),
             banner(self._task.say(self._protocol.text.confirm_exit)),
             self._interrupts,
             self._meanwhile,
@@ -232,7 +233,7 @@ class Launch:
             "memory": plan.memory,
             "decision": {"phase": protocol.decision_phase, "column": protocol.answer_column},
             "columns": bids.describe_columns(protocol.columns),
-            "markers": marker_codes(protocol),
+            "markers": protocol.marker_codes,
             "protocol": protocol.model_dump(mode="json"),
             "rig": self._rig.model_dump(mode="json"),
             "display": display.describe(),

@@ -86,6 +86,7 @@ class OpenRig:
         window = WindowDisplay(
             **rig.display.model_dump(),
             font=font,
+            speaker=rig.speaker,
             photodiode=(rig.photodiode.corner, rig.photodiode.size) if rig.photodiode else None,
             copy=self.link.screen if self.link else None,
         )
