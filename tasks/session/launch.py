@@ -8,7 +8,8 @@ from collections.abc import Callable
 from contextlib import ExitStack, nullcontext, suppress
 from datetime import datetime
 from functools import cache, cached_property
-from importlib.metadata import version
+from importlib.metadata import distributions
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -244,7 +245,8 @@ class Launch:
 
 @cache
 def _versions(names: tuple[str, ...]) -> dict[str, str]:
-    packages = {name: version(name) for name in names}
+    # Newer Pythons simulate without PsychoPy.
+    packages = {name: found.version for name in names for found in islice(distributions(name=name), 1)}
     return {
         **packages,
         "python": platform.python_version(),
