@@ -11,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 SOCIOLAB = Path(sys.executable).with_name("sociolab")
+WITHOUT_A_SCREEN = pytest.mark.skipif(sys.platform != "linux", reason="this system always has a screen")
 
 
 @contextmanager

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 from cables import rig_of
-from support import sociolab
+from support import WITHOUT_A_SCREEN, sociolab
 
 from sociolab.hardware.inputs import Input
 from sociolab.hardware.rig import Scanner
@@ -60,6 +60,7 @@ def test_a_missing_port_fails_the_command(tmp_path):
     assert "FAIL  devices: mri-lumina: scanner.port: name the port" in done.stdout
 
 
+@WITHOUT_A_SCREEN
 def test_a_box_on_a_real_line_whose_scanner_runs_at_another_tr(tmp_path, cable, monkeypatch):
     monkeypatch.delenv("DISPLAY", raising=False)
     said, done = [], threading.Event()

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image, ImageOps
-from support import ROOT, SOCIOLAB, sociolab
+from support import ROOT, SOCIOLAB, WITHOUT_A_SCREEN, sociolab
 from window import running, serial_scanner
 
 from sociolab.protocols.log import bids, read_log
@@ -131,7 +131,7 @@ def test_the_window_shows_the_composed_screen_mirrored_with_its_patch(tmp_path, 
         ),
         ("", 'text.thanks = "谢谢"', "lacks 谢: set `font`"),
         ("", 'images = "."', "20"),
-        ("", "", "there is no screen"),
+        pytest.param("", "", "there is no screen", marks=WITHOUT_A_SCREEN),
     ],
 )
 def test_faults_are_found_before_any_window_or_file(tmp_path, rig, protocol, message):
