@@ -17,6 +17,7 @@ class DeviceType(NamedTuple):
     labels: Mapping[str, str] = MappingProxyType({})
     baud: int | None = None
     mode: str = ""  # how `sociolab check` describes a box that sends these codes
+    by_hand: str = ""  # what the operator must do on the box before each scan
 
 
 class Output(NamedTuple):
@@ -41,6 +42,12 @@ def _forp(
 ) -> DeviceType:
     labels = {code: f"the {colour} button" for code, colour in zip(codes, _COLOURS, strict=True)}
     return DeviceType(driver, (trigger,), _four(codes), labels, baud, mode)
+
+
+def _cedrus(keys: str, pair: tuple[int, int, int] = (0, 1, 2)) -> DeviceType:
+    """`keys` are the codes on the wire, in the order in which Cedrus numbers the pad's buttons."""
+    labels = {key: f"button {number}" for number, key in enumerate(keys, 1)}
+    return DeviceType("xid", (), _four(keys, pair), labels, 115200)
 
 
 _LAPTOP = {
@@ -74,7 +81,13 @@ BOXES = {
     ),
     "lumina": DeviceType("xid", ("5", "2:5"), _four("1234"), baud=115200),
     "xid": DeviceType("xid", (), _four("1234"), baud=115200),
-    "syncbox": DeviceType("ascii", ("s",), _four("abcd", (1, 2, 3)), _GRIPS, 57600, "the box is a SyncBox"),
+    **dict.fromkeys(("rb-530", "rb-540"), _cedrus("13456", (1, 3, 2))),  # the middle row of its cross
+    **dict.fromkeys(("rb-830", "rb-840"), _cedrus("73412568")),
+    **dict.fromkeys(("rb-730", "rb-740", "rb-834", "rb-844"), _cedrus("1234")),
+    "syncbox": DeviceType(
+        "ascii", ("s",), _four("abcd", (1, 2, 3)), _GRIPS, 57600, "the box is a SyncBox",
+        "start a session on the SyncBox, in synchronization mode",
+    ),
 }  # fmt: skip
 
 OUTPUTS = {

@@ -10,16 +10,23 @@ SERIAL_DRIVERS = ("ascii", "bitwise", "xid")
 
 _PUNCTUATION = {
     "=": "equal", "-": "minus", ",": "comma", ".": "period", "/": "slash", ";": "semicolon",
-    "'": "apostrophe", "[": "bracketleft", "]": "bracketright", "\\": "backslash",
+    "'": "apostrophe", "[": "bracketleft", "]": "bracketright", "\\": "backslash", "`": "grave",
 }  # fmt: skip
-_KEY_SPELLINGS = {**_PUNCTUATION, " ": "space", "enter": "return", "esc": "escape"}
-# PsychoPy's names, which follow the key's place on a US keyboard.
+_KEY_SPELLINGS = {
+    **_PUNCTUATION,
+    " ": "space",
+    "enter": "return",
+    "num_enter": "return",
+    "esc": "escape",
+    "quoteleft": "grave",
+}
+# PsychoPy's names; `key_names` says which key has each.
 KEYS = (
     *ascii_lowercase, *digits, *_PUNCTUATION.values(),
     *(f"f{number}" for number in range(1, 13)),
-    *(f"num_{key}" for key in (*digits, "add", "subtract", "multiply", "divide", "enter", "decimal")),
+    *(f"num_{key}" for key in (*digits, "add", "subtract", "multiply", "divide", "decimal")),
     "left", "right", "up", "down", "space", "return", "escape", "tab", "backspace", "insert", "delete",
-    "home", "end", "pageup", "pagedown", "lshift", "rshift", "lctrl", "rctrl", "quoteleft", "grave",
+    "home", "end", "pageup", "pagedown", "lshift", "rshift", "lctrl", "rctrl",
 )  # fmt: skip
 _KEY_LABELS = {
     "left": "←", "right": "→", "up": "↑", "down": "↓", "return": "Enter",

@@ -4,9 +4,10 @@ import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 
+from .errors import DeviceError
 from .lines import RETRY, Router
-from .parsers import new_parser
-from .ports import open_port
+from .parsers import XID_MODE, new_parser
+from .ports import open_port, write_now
 
 
 class Follower(ABC):
@@ -61,6 +62,12 @@ class SerialFollower(Follower):
     def connect(self) -> None:
         self._port = open_port(self.address, self.router.line.baud, RETRY)
         self._parser = new_parser(self.router)
+        if self.router.line.driver == "xid":
+            try:
+                write_now(self._port, XID_MODE)
+            except OSError as error:
+                self._port.close()
+                raise DeviceError(f"{self.address} cannot be set to XID mode ({error})", "port") from None
 
     def read(self) -> bool:
         first = self._port.read(1)

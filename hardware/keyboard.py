@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from .errors import DeviceError
+from .key_names import KeyNames, active_layout
 from .lines import Router, clock_offset
 
 QUEUE_SLOTS = 100_000
@@ -27,11 +28,12 @@ class Keyboard:
     """
 
     def __init__(self, router: Router, window: Any) -> None:
-        from psychopy.hardware.keyboard import keyNames
         from psychtoolbox import GetSecs, PsychHID, hid
 
         self._router, self._handle = router, window.winHandle
-        self._names, self._hid, self._their_clock = keyNames, PsychHID, GetSecs
+        self._hid, self._their_clock = PsychHID, GetSecs
+        of_boxes = {code for code, meaning in router.line.meanings.items() if meaning.anywhere}
+        self._names = KeyNames(active_layout(self._handle), of_boxes)
         self._queues: list[float | None] = []
         self._down: set[tuple[float | None, int]] = set()
         self._focused = True
@@ -41,18 +43,18 @@ class Keyboard:
         self._down_in_window: set[str] = set()
         self._from_window: dict[str, float] = {}
         self._warned = False
-        # Windows merges all keyboards into one. Elsewhere each has its own queue.
-        for index in [None] if sys.platform == "win32" else hid.get_keyboard_indices()[0]:
-            try:
+        try:
+            # Windows merges all keyboards into one. Elsewhere each has its own queue.
+            for index in [None] if sys.platform == "win32" else hid.get_keyboard_indices()[0]:
                 PsychHID("KbQueueCreate", index, None, 0, QUEUE_SLOTS, 0, None)
                 self._queues.append(index)
                 PsychHID("KbQueueStart", index)
-            except Exception as error:  # PsychHID raises several kinds
-                self.close()
-                raise DeviceError(
-                    f"the keyboard cannot be read ({error}). On macOS, allow your terminal under System "
-                    "Settings > Privacy & Security > Input Monitoring, and open it again"
-                ) from None
+        except Exception as error:  # PsychHID raises several kinds, and on macOS already as it lists them
+            self.close()
+            raise DeviceError(
+                f"the keyboard cannot be read ({error}). On macOS, allow your terminal under System "
+                "Settings > Privacy & Security > Input Monitoring, and open it again"
+            ) from None
         self._handle.dispatch_events()  # keys from before the queues began would look like a new keyboard's
         self._handle.push_handlers(
             on_key_press=lambda symbol, _: self._window_key(symbol, True),
@@ -84,7 +86,7 @@ class Keyboard:
         for _ in range(waiting):
             event = self._hid("KbQueueGetEvent", index, 0)[0]
             number, moment = int(event["Keycode"]), min(event["Time"] + offset, now)
-            name = self._names.get(number, f"key {number}")
+            name = self._names.of_number(number)
             self._last_queued = max(self._last_queued, moment)
             if not event["Pressed"]:
                 self._down.discard((index, number))
@@ -101,8 +103,7 @@ class Keyboard:
     def _window_key(self, symbol: int, pressed: bool) -> bool:
         from pyglet.window.key import symbol_string
 
-        name = symbol_string(symbol).lower().lstrip("_")
-        name = "return" if name == "enter" else name
+        name = self._names.of_symbol(symbol_string(symbol).lower().lstrip("_"))
         self._seen_by_window.append((name, pressed, self._polls[0] - GRACE, time.perf_counter()))
         return True  # handled: PsychoPy would otherwise keep every key in a list that nobody empties
 

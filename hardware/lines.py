@@ -101,6 +101,19 @@ class Router:
             self._emit(Input(kind, now, name, description))
 
 
+class InOrder:
+    """The offset between two clocks is measured with a little error, which must not swap close times."""
+
+    def __init__(self) -> None:
+        self._original = self._converted = -math.inf
+
+    def keep(self, original: float, converted: float) -> float:
+        if original >= self._original:
+            converted = max(converted, self._converted)
+        self._original, self._converted = original, converted
+        return converted
+
+
 def clock_offset(other_clock: Callable[[], float]) -> float:
     """What to add to another clock's times to get ours: the tightest of three readings."""
     readings = [(time.perf_counter(), other_clock(), time.perf_counter()) for _ in range(3)]

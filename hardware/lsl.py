@@ -7,7 +7,7 @@ from typing import Any
 
 from .errors import DeviceError
 from .followers import Follower
-from .lines import RETRY, Router, clock_offset
+from .lines import RETRY, InOrder, Router, clock_offset
 
 THIS_COMPUTER = """
 [ports]
@@ -47,7 +47,7 @@ class LslFollower(Follower):
         self._resolver = self._lsl.ContinuousResolver(forget_after=SEARCH)
         self._all_heard = time.perf_counter() + (0 if router.line.emulated else ROLL_CALL)
         self._gone: dict[str, float] = {}
-        self._odd_clock = False
+        self._odd_clock, self._order = False, InOrder()
 
     def connect(self) -> None:
         deadline = time.perf_counter() + SEARCH
@@ -120,7 +120,7 @@ class LslFollower(Follower):
     def _our_time(self, stamp: float, arrived: float) -> float:
         moment: float = stamp + self._correction + clock_offset(self._lsl.local_clock)
         if abs(arrived - moment) < PLAUSIBLE_DELAY:
-            return min(moment, time.perf_counter())
+            return self._order.keep(stamp, min(moment, time.perf_counter()))
         if not self._odd_clock:
             self._odd_clock = True
             self.router.noise(

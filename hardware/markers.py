@@ -8,7 +8,7 @@ from typing import Protocol
 
 from .boxes import OUTPUTS
 from .errors import DeviceError
-from .lines import RETRY, Emit, Line, Router, clock_offset
+from .lines import RETRY, Emit, InOrder, Line, Router, clock_offset
 from .lsl import load_lsl
 from .ports import open_port, write_now
 from .tables import Markers
@@ -164,7 +164,7 @@ class LslMarkers:
         # A stable source ID lets a recorder pick the stream up again in the next run.
         info = pylsl.StreamInfo(stream, "Markers", 1, pylsl.IRREGULAR_RATE, "string", f"sociolab-{stream}")
         self._outlet = pylsl.StreamOutlet(info)
-        self._offset = clock_offset(pylsl.local_clock)
+        self._offset, self._order = clock_offset(pylsl.local_clock), InOrder()
         self._their_clock, self._stream, self._status = pylsl.local_clock, stream, status
         self._closing = threading.Event()
         # What is pushed before a recorder connects is lost.
@@ -177,7 +177,7 @@ class LslMarkers:
         self._thread.start()
 
     def send(self, code: int, label: str, flip_time: float) -> None:
-        self._outlet.push_sample([f"{code} {label}"], flip_time - self._offset)
+        self._outlet.push_sample([f"{code} {label}"], self._order.keep(flip_time, flip_time - self._offset))
 
     def close(self) -> None:
         self._closing.set()

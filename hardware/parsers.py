@@ -6,6 +6,7 @@ from typing import Protocol
 from .codes import FORP_BITS, Driver, byte_code, code_byte
 from .lines import Router
 
+XID_MODE = b"c10"  # another program may have left the box speaking ASCII or E-Prime's protocol
 XID_SIZE = 6
 XID_START = ord("k")
 XID_PRESSED = 0x10

@@ -33,6 +33,8 @@ def hear_system(seconds: float = 0.0) -> None:
 def start_sdl() -> None:
     for hint in HINTS:
         sdl2.SDL_SetHint(hint, b"1")
+    # Otherwise a Nintendo pad's buttons go by their letters, and X, our left, is the top one.
+    sdl2.SDL_SetHintWithPriority(b"SDL_GAMECONTROLLER_USE_BUTTON_LABELS", b"0", sdl2.SDL_HINT_OVERRIDE)
     if sdl2.SDL_Init(sdl2.SDL_INIT_GAMECONTROLLER):
         raise DeviceError(f"SDL cannot read gamepads here: {sdl2.SDL_GetError().decode()}")
     hear_system(DISCOVERY)

@@ -293,7 +293,13 @@ def _open_window(options: dict[str, Any]) -> Any:
     import pyglet
 
     try:
-        monitors = len(pyglet.canvas.get_display().get_screens())
+        monitors = len((display := pyglet.canvas.get_display()).get_screens())
+        if sys.platform == "linux" and options["screen"] >= monitors:
+            # A projector is often an X screen of its own, which can share no context with the first.
+            import pyglet.window
+
+            monitors = max(monitors, pyglet.libs.x11.xlib.XScreenCount(display._display))
+            pyglet.gl.current_context = None
     except Exception as error:  # pyglet's errors differ by platform and share no base
         raise OSError(f"cannot reach the screen: {error}") from None
     if options["screen"] >= monitors:

@@ -15,7 +15,7 @@ WITHOUT_A_SCREEN = pytest.mark.skipif(sys.platform != "linux", reason="this syst
 
 
 @contextmanager
-def virtual_screen(width=800, height=600):
+def virtual_screen(width=800, height=600, *more):
     command = [
         "Xvfb",
         "-displayfd",
@@ -26,6 +26,7 @@ def virtual_screen(width=800, height=600):
         "-screen",
         "0",
         f"{width}x{height}x24",
+        *more,
     ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:

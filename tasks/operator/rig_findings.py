@@ -63,7 +63,8 @@ def diagnose(source: Source, expected: str, arrived: Sequence[Input]) -> str:
             f"the box is not at {source.baud} baud, or not in the mode for {source.device!r}"
         )
     if not codes:
-        return f"nothing arrived, expected `{expected}`: check the cable and the power"
+        also = f", and {step}" if (step := BOXES[source.device].by_hand) else ""
+        return f"nothing arrived, expected `{expected}`: check the cable and the power{also}"
     got = codes.most_common(1)[0][0]
     kind = next(item.kind for item in arrived if item.code == got)
     return f"got `{got}`, expected `{expected}`: {_cause(source, got, kind, expected)}"
@@ -73,8 +74,6 @@ def _cause(source: Source, got: str, kind: str, expected: str) -> str:
     own = BOXES[source.device]
     if got == f"num_{expected}":
         return f"the box sends the keypad's keys; write `{got}` in the rig file"
-    if {got, expected} == {"y", "z"}:
-        return "the keyboard layout swaps Y and Z; switch to a US layout"
     if kind == "pulse":
         return "that is the scanner's trigger, so a press would count as a pulse"
     for name, box in BOXES.items():

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
+from ...hardware.boxes import BOXES
 from ...hardware.devices import SYNC_CODE, Devices
 from ...hardware.inputs import Input
 from ...hardware.lines import KEYBOARD
@@ -52,7 +53,8 @@ class RigTest:
     def pulses(self, scanner: Scanner, patience: float) -> Finding:
         if self._display is None and KEYBOARD in self._lines["scanner"].names:
             return Finding("note", "scanner", "not tried: no window")
-        self._prompt("Start a short scan.", not scanner.emulated)
+        first = f" But first {step}." if (step := BOXES[scanner.device].by_hand) else ""
+        self._prompt(f"Start a short scan.{first}", not scanner.emulated)
         self._devices.take_focus()
         self._devices.start_scanner()
         train, others, last = PulseTrain(scanner), list[Input](), 0.0

@@ -1,5 +1,6 @@
 """How a run is going, worked out from its log's lines as they come."""
 
+from ...hardware.boxes import BOXES
 from ...protocols.log.flags import STUCK
 from ...protocols.log.progress import DEVICE_STATES, RunProgress
 from ...protocols.log.pulses import PulseTrain
@@ -26,6 +27,7 @@ class Status(RunProgress):
         super().__init__(header)
         scanner = header["rig"]["scanner"]
         self.train = PulseTrain(scanner) if scanner else None
+        self._by_hand = BOXES[scanner["device"]].by_hand if scanner else ""
         self.news: list[str] = []
         self._escaped_at = float("-inf")
         self._strangers: set[tuple[str, str]] = set()
@@ -38,7 +40,8 @@ class Status(RunProgress):
         super().see(event)
         kind = event["event"]
         if kind == "phase" and event["name"] == "scanner_wait":
-            self.news.append("Waiting for the scanner: start it now.")
+            first = f"{self._by_hand}, and then " if self._by_hand else ""
+            self.news.append(f"Waiting for the scanner: {first}start it now.")
         elif kind == "press" and event["rejected"] == STUCK:
             self._once(
                 event["device"], event["code"], f"Button {event['code']} of {event['device']} is stuck."

@@ -1,5 +1,7 @@
 """SDL's virtual pads, through the real driver."""
 
+import sys
+
 import pytest
 from cables import brief, gather, rig_of
 
@@ -32,6 +34,14 @@ def test_our_names_are_sdls_own():
     for name, (axis, _) in PAD_AXES.items():
         own = name.replace("stick_left", "x").replace("stick_right", "x").replace("stick_up", "y")
         assert sdl2.SDL_GameControllerGetAxisFromString(own.replace("stick_down", "y").encode()) == axis
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="SDL has other IDs for pads elsewhere")
+def test_a_nintendo_pad_s_buttons_go_by_their_places(plug_in):
+    """Linux numbers a pad's south, east, north and west buttons from 0."""
+    switch_pro = sdl2.SDL_JoystickGetGUIDFromString(b"030000007e0500000920000011810000")
+    mapping = sdl2.SDL_GameControllerMappingForGUID(switch_pro).decode().split(",")
+    assert {"a:b0", "b:b1", "y:b2", "x:b3"} <= set(mapping)
 
 
 def test_of_two_pads_only_the_named_one_is_read_even_after_it_is_unplugged(plug_in):

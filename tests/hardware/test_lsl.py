@@ -3,14 +3,19 @@
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from random import Random
+from unittest.mock import Mock
 
 import pytest
 from cables import PATIENCE, brief, eventually, gather, rig_of
 
+from sociolab.hardware import lsl as lsl_module
+from sociolab.hardware import markers
 from sociolab.hardware.devices import Devices
 from sociolab.hardware.errors import DeviceError
 from sociolab.hardware.lines import Router
 from sociolab.hardware.lsl import LslFollower, load_lsl
+from sociolab.hardware.tables import Markers
 
 lsl = load_lsl("computer")
 
@@ -109,3 +114,22 @@ def test_emulated_streams_run_through_the_real_drivers():
         devices.emulators["scanner"].tap("TR")
         assert brief(gather(devices, "pulse")) == [("pulse", "TR")]
         eventually(lambda: [code for _, code in devices.emulators["out"].received] == [200])
+
+
+def test_an_unsteady_clock_offset_swaps_no_markers(name, monkeypatch):
+    """Each reading of the offset is off by up to 1 ms, and the markers are 1 µs apart."""
+    random, arrived = Random(1), []
+    for module in (markers, lsl_module):
+        monkeypatch.setattr(module, "clock_offset", lambda _: random.uniform(-1e-3, 0))
+    output = markers.LslMarkers(Markers(device="lsl", wait=0), name, "computer", Mock())
+    follower = LslFollower(Router(stream_rig(name, "1 TR").lines()[1], arrived.append), name, "computer")
+    follower.connect()
+    began = time.perf_counter() - 0.1
+    for number in range(200):
+        output._offset = markers.clock_offset(None)
+        output.send(1, "TR", began + number * 1e-6)
+    while len(arrived) < 200:
+        follower.read()
+    output.close()
+    times = [item.time for item in arrived]
+    assert times == sorted(times) and abs(times[-1] - began) < 0.01

@@ -43,6 +43,19 @@ def test_10000_pulses_among_presses_arrive_exactly_though_nobody_polls_meanwhile
     assert [0 if item.kind == "pulse" else int(item.roles[-1][-1]) for item in arrived] == sent
 
 
+@pytest.mark.parametrize(
+    ("device", "keys"),  # the first four buttons, from the key maps of Cedrus's pyxid2
+    [("rb-530", (1, 3, 4, 5)), ("rb-740", (1, 2, 3, 4)), ("rb-840", (7, 3, 4, 1)), ("lumina", (1, 2, 3, 4))],
+)
+def test_a_cedrus_box_is_set_to_xid_and_its_buttons_come_in_order(cable, device, keys):
+    with Devices(rig_of(responses={"box": {"device": device, "port": cable.port}})) as devices:
+        assert cable.read(3) == b"c10"
+        cable.write(b"".join(map(xid_tap, keys)))
+        presses = [item for item in gather(devices, "release", 4) if item.kind == "press"]
+    assert [item.roles[-1] for item in presses] == ["option1", "option2", "option3", "option4"]
+    assert cable.read(1, patience=0) == b""
+
+
 def test_a_pulse_between_two_polls_has_its_own_time(cable):
     with box_on(cable) as devices:
         before = time.perf_counter()
@@ -72,7 +85,7 @@ def test_a_pulled_cable_is_reported_lets_go_of_its_buttons_and_is_taken_up_again
             ("press", "blue"),
             ("pulse", "trigger"),
         ]
-    assert cable.read(1, patience=0) == b"", "an input port is never written to"
+    assert cable.read(1, patience=0) == b"", "only a Cedrus box is written to"
 
 
 def test_a_missing_or_busy_port_stops_the_start_with_advice(cable):
