@@ -1,7 +1,7 @@
 """Whether the hierarchical posterior is right: bias, coverage and false positives, and calibration of ranks.
 
-Run: python benchmarks/calibration.py [between] [within] [ranks]. Together they take about 20 minutes on one
-core.
+Run: python benchmarks/calibration.py [between] [ridge] [within] [ranks]. They take about 40 minutes on
+one core. In `ridge` people differ most along the direction in which their choices say least.
 """
 
 import sys
@@ -21,9 +21,10 @@ RANKED = [
 ]
 
 
-def planted(model: str, people: int, within: bool) -> None:
+def planted(model: str, people: int, within: bool, correlation: float) -> None:
     tables, held = zip(
-        *(planted_study(seed, model, people, within, 400) for seed in range(STUDIES)), strict=True
+        *(planted_study(seed, model, people, within, 200, correlation) for seed in range(STUDIES)),
+        strict=True,
     )
     table = pd.concat(tables)
     table["held"] = table["truth"].between(table["lower"], table["upper"])
@@ -31,7 +32,7 @@ def planted(model: str, people: int, within: bool) -> None:
     terms = table.groupby("term", sort=False)[["truth", "estimate", "held", "found"]].mean()
     terms["bias"] = (terms["estimate"] / terms["truth"] - 1).where(terms["truth"] != 0)
     print(
-        f"{STUDIES} studies of {people} people, {model}, {1 + within} session(s); "
+        f"{STUDIES} studies of {people} people, {model}, {1 + within} session(s), r = {correlation}; "
         f"{table['converged'].mean():.1%} converged"
     )
     print(
@@ -64,8 +65,9 @@ def ranks() -> None:
 
 if __name__ == "__main__":
     parts = {
-        "between": lambda: planted("3a1b", 60, False),
-        "within": lambda: planted("2a1b", 40, True),
+        "between": lambda: planted("3a1b", 60, False, 0.0),
+        "ridge": lambda: planted("3a1b", 60, False, 0.4),
+        "within": lambda: planted("2a1b", 40, True, 0.0),
         "ranks": ranks,
     }
     for name in sys.argv[1:] or parts:

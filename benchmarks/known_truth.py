@@ -10,7 +10,7 @@ from sociolab.protocols.catalogue import load_protocol
 # In link space, on every parameter. Age is in years, with an SD of 10.
 BETWEEN = {"patient": 0.8, "age": 0.03, "patient:age": 0.05, "site": 0.0, "iq": 0.0}
 WITHIN = {"patient": 0.8, "drug": 0.6, "patient:drug": 0.7, "visit": 0.0}
-CORRELATION, SD, SESSION_SD = 0.4, 0.7, 0.4
+SD, SESSION_SD = 0.7, 0.4
 
 
 def played(protocol: str, model: str, linked: np.ndarray, known: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -25,7 +25,7 @@ def played(protocol: str, model: str, linked: np.ndarray, known: pd.DataFrame, s
 
 
 def planted_study(
-    seed: int, model: str, people: int, within: bool, ess: int
+    seed: int, model: str, people: int, within: bool, ess: int, correlation: float = 0.4
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The fitted effects with their `truth`, and whether each person's intervals hold their true values."""
     random, effects, sessions = np.random.default_rng(seed), WITHIN if within else BETWEEN, 1 + within
@@ -37,7 +37,7 @@ def planted_study(
     })  # fmt: skip
     centred = known - known.mean()
     shift = sum(value * centred[term.split(":")].prod(axis=1).to_numpy() for term, value in effects.items())
-    covariance = SD**2 * (CORRELATION + (1 - CORRELATION) * np.eye(size))
+    covariance = SD**2 * (correlation + (1 - correlation) * np.eye(size))
     linked = random.multivariate_normal(
         [own.population[0] for own in found.free.values()], covariance, people
     )[order]
@@ -67,14 +67,17 @@ def ranks_of_truth(
     for name, centre, spread in zip(names, centres, spreads, strict=True):
         priors |= {
             f"{name}.mean": f"normal({centre}, {spread / 2})",
-            f"{name}.sd": f"halfnormal({spread})",
+            f"{name}.sd": f"rayleigh({spread})",
+            f"{name}.session_sd": f"halfnormal({spread})",
             f"{name}.effect": f"normal(0, {spread / 2})",
         }
     means, effects = (
         centres + spreads / 2 * random.standard_normal(len(names)),
         spreads / 2 * random.standard_normal(len(names)),
     )
-    covariances = [_covariance(spreads, random) for _ in range(min(sessions, 2))]
+    covariances = [
+        _covariance(sds, random) for sds in (random.rayleigh(spreads), abs(random.normal(0, spreads)))
+    ]
     covariances[0] += np.diag((spreads / 10) ** 2)
     x = (np.arange(people) + np.arange(sessions)[:, None]) % 2 - 0.5
     linked = means + random.multivariate_normal(0 * means, covariances[0], people) + x[..., None] * effects
@@ -106,10 +109,8 @@ def ranks_of_truth(
     return pd.Series(ranks)
 
 
-def _covariance(spreads: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Half-normal SDs and LKJ(2) correlations, which are a Wishart matrix's with three more degrees of
-    freedom.
-    """
-    scores = random.standard_normal((len(spreads), len(spreads) + 3))
-    root = scores / np.linalg.norm(scores, axis=1, keepdims=True) * np.abs(random.normal(0, spreads))[:, None]
+def _covariance(sds: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """With LKJ(2) correlations, which are a Wishart matrix's with three more degrees of freedom."""
+    scores = random.standard_normal((len(sds), len(sds) + 3))
+    root = scores / np.linalg.norm(scores, axis=1, keepdims=True) * sds[:, None]
     return root @ root.T

@@ -164,6 +164,7 @@ class PosteriorFit(ModelFit):
             "mean",
             *["effect"] * bool(self.group.free[1:].any()),
             "sd",
+            *["session_sd"] * self.group.nesting.repeated,
             *["correlation"] * bool(len(self.group.pairs[0])),
         ]
         table = self.sampling.priors.table(self.model, kinds)

@@ -21,6 +21,8 @@ from ..common.arrays import Array, Mask
 
 INTERCEPT = "Intercept"
 MOST_TERMS, MOST_LEVELS, MOST_CELLS = 40, 12, 64
+# A product of centred factors varies half as much as they do, so one prior would shrink it more.
+CROSSING = 2
 BASELINES = ("control", "controls", "hc", "healthy", "placebo", "sham", "baseline", "pre", "off", "no")
 
 
@@ -151,7 +153,7 @@ class EffectsDesign:
                 self.names.append(":".join(names))
                 self.meanings.append(" × ".join(meanings))
                 self._owners.append(frozenset(term))
-                units.append(float(np.prod(sizes)))
+                units.append(float(np.prod(sizes)) / CROSSING ** (len(term) - 1))
         if len(self.names) > MOST_TERMS + 1:
             raise InputError(f"--effects makes {len(self.names) - 1} terms, and {MOST_TERMS} is the most")
         self.units = np.array(units)
@@ -200,7 +202,7 @@ class EffectsDesign:
 
     def _rows(self, values: Mapping[str, Array], count: int) -> Array:
         def crossed(first: Array, second: Array) -> Array:
-            return (first[:, :, None] * second[:, None]).reshape(count, -1)
+            return CROSSING * (first[:, :, None] * second[:, None]).reshape(count, -1)
 
         return np.hstack(
             [np.ones((count, 1)), *(reduce(crossed, map(values.__getitem__, term)) for term in self._terms)]

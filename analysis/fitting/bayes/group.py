@@ -8,14 +8,14 @@ import numpy as np
 from ...common.arrays import Array, Mask
 from .gaussian import Nesting
 
-SOFTNESS = (
-    0.3  # an SD is linear in its coordinate above this share of its prior's scale, and log-linear below
-)
+# An SD is linear in its coordinate above this share of its prior's scale, and log-linear below.
+SOFTNESS = 0.3
 
 
 class GroupPrior(NamedTuple):
-    """In link space: normal coefficients as (terms, parameters), half-normal SDs, and LKJ correlations.
+    """In link space: normal coefficients as (terms, parameters), SDs, and LKJ correlations.
 
+    An SD's prior is half-normal times the SD to `sd_power`, with a row for people and one for sessions.
     People also differ independently by the small SDs in `floor`. That keeps a population from collapsing
     onto a point or a line, where no sampler can follow it and no data can tell it from a very narrow one.
     """
@@ -23,6 +23,7 @@ class GroupPrior(NamedTuple):
     centre: Array
     scale: Array
     sd_scale: Array
+    sd_power: Array
     concentration: float
     floor: Array
 
@@ -60,7 +61,8 @@ class GroupModel:
     def roots(self, position: Array) -> list[Array]:
         """For each level, the Cholesky root of its covariance."""
         between, *within = (
-            self._sds(soft)[..., None] * self._directions(slant) for soft, slant in self._levels(position)
+            self._sds(soft, level)[..., None] * self._directions(slant)
+            for level, (soft, slant) in enumerate(self._levels(position))
         )
         return [np.linalg.cholesky(between @ between.mT + np.diag(self.prior.floor**2)), *within]
 
@@ -78,23 +80,23 @@ class GroupModel:
 
     def position(self, coefficients: Array, sds: Array) -> Array:
         """With these SDs at every level, and no correlations."""
-        soft = self._soft(sds)
+        none = np.zeros((len(sds), len(self.pairs[0])))
+        levels = [np.hstack([self._soft(sds, level), none]) for level in range(len(self.nesting.sizes))]
         scores = ((coefficients - self.prior.centre) / self.prior.scale)[:, self.free]
-        return np.hstack(
-            [scores, *[soft, np.zeros((len(sds), len(self.pairs[0])))] * len(self.nesting.sizes)]
-        )
+        return np.hstack([scores, *levels])
 
     def widened(self, position: Array, factor: Array) -> Array:
         """With the SDs this many times as large, for each chain and parameter."""
         wider = position.copy()
-        for soft, _ in self._levels(wider):
-            soft[:] = self._soft(factor * self._sds(soft))
+        for level, (soft, _) in enumerate(self._levels(wider)):
+            soft[:] = self._soft(factor * self._sds(soft, level), level)
         return wider
 
     def log_prior(self, position: Array) -> Array:
         total: Array = -0.5 * (position[:, : self._edges[0]] ** 2).sum(axis=1)
-        for soft, slant in self._levels(position):
-            total -= (0.5 * (SOFTNESS * np.logaddexp(0, soft)) ** 2 + np.logaddexp(0, -soft)).sum(axis=1)
+        for power, (soft, slant) in zip(self.prior.sd_power, self._levels(position), strict=False):
+            scaled = SOFTNESS * np.logaddexp(0, soft)
+            total += (power * np.log(scaled) - 0.5 * scaled**2 - np.logaddexp(0, -soft)).sum(axis=1)
             lengths = self._directions(slant).diagonal(axis1=1, axis2=2)
             total += np.log(np.cosh(slant)).sum(axis=1) + self._power * np.log(lengths).sum(axis=1)
         return total
@@ -104,11 +106,12 @@ class GroupModel:
         of_coefficients = (of_mean.swapaxes(0, 1) @ self.design).mT * self.prior.scale
         parts = [of_coefficients[:, self.free] - position[:, : self._edges[0]]]
         for level, ((soft, slant), of_root) in enumerate(zip(self._levels(position), of_roots, strict=True)):
-            directions, sds, rising = self._directions(slant), self._sds(soft), 1 / (1 + np.exp(-soft))
+            directions, sds, rising = self._directions(slant), self._sds(soft, level), 1 / (1 + np.exp(-soft))
             if level == 0:
                 of_root = self._without_floor(sds[..., None] * directions, of_root)
-            along, scale = (of_root * directions).sum(axis=2), self.prior.sd_scale
-            parts.append((along * scale - sds / scale) * SOFTNESS * rising + 1 - rising)
+            along, scale = (of_root * directions).sum(axis=2), self.prior.sd_scale[level]
+            of_sds = along + self.prior.sd_power[level] / sds - sds / scale**2
+            parts.append(of_sds * scale * SOFTNESS * rising + 1 - rising)
             across = sds[..., None] * (of_root - along[..., None] * directions) - self._power * directions
             across *= directions.diagonal(axis1=1, axis2=2)[..., None]
             parts.append(across[:, *self.pairs] * np.cosh(slant) + np.tanh(slant))
@@ -118,7 +121,7 @@ class GroupModel:
         """Carry a gradient back through the Cholesky decomposition (Murray 2016)."""
         root = np.linalg.cholesky(bare @ bare.mT + np.diag(self.prior.floor**2))
         inverse, inner = np.linalg.inv(root), np.tril(root.mT @ np.tril(of_root))
-        return inverse.mT @ (inner + np.tril(inner, -1).mT) @ inverse @ bare
+        return inverse.mT @ (inner + np.tril(inner, -1).mT) @ inverse @ bare  # type: ignore[no-any-return]
 
     def _levels(self, position: Array) -> list[tuple[Array, Array]]:
         ends = [*self._edges, self.size]
@@ -127,12 +130,12 @@ class GroupModel:
             for a, b, c in zip(ends[::2], ends[1::2], ends[2::2], strict=False)
         ]
 
-    def _sds(self, soft: Array) -> Array:
-        return self.prior.sd_scale * SOFTNESS * np.logaddexp(0, soft)  # type: ignore[no-any-return]
+    def _sds(self, soft: Array, level: int) -> Array:
+        return self.prior.sd_scale[level] * SOFTNESS * np.logaddexp(0, soft)  # type: ignore[no-any-return]
 
-    def _soft(self, sds: Array) -> Array:
-        scaled = sds / self.prior.sd_scale / SOFTNESS
-        return scaled + np.log(-np.expm1(-scaled))
+    def _soft(self, sds: Array, level: int) -> Array:
+        scaled = sds / self.prior.sd_scale[level] / SOFTNESS
+        return scaled + np.log(-np.expm1(-scaled))  # type: ignore[no-any-return]
 
     def _directions(self, slant: Array) -> Array:
         """The Cholesky root of the correlations. For one pair, the correlation is tanh of its coordinate."""

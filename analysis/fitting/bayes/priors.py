@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,21 +14,31 @@ from ....protocols.settings import one_of
 from ...models import Model, Positive, Rate
 from .group import GroupPrior
 
-FORMS = {
-    "mean": "normal(mean, SD)",
-    "effect": "normal(mean, SD)",
-    "sd": "halfnormal(scale)",
-    "correlation": "lkj(eta)",
+NUMBERS = {"normal": "mean, SD", "rayleigh": "scale", "halfnormal": "scale", "lkj": "eta"}
+FAMILIES = {
+    "mean": ["normal"],
+    "effect": ["normal"],
+    "sd": ["rayleigh", "halfnormal"],
+    "session_sd": ["halfnormal", "rayleigh"],
+    "correlation": ["lkj"],
 }
 MEAN_SD, EFFECT_SD, SD_SCALE, CONCENTRATION = 2.0, 2.0, 1.5, 2.0  # the first three in a parameter's scale
 FLOOR = 0.1  # of a typical spread
 
 
+class Distribution(NamedTuple):
+    family: str
+    numbers: tuple[float, ...]
+
+    def __str__(self) -> str:
+        return f"{self.family}({', '.join(f'{number:.3g}' for number in self.numbers)})"
+
+
 @dataclass(frozen=True)
 class Priors:
-    """Changes to the defaults, each as a kind, a pattern of parameters and its numbers. Later ones win."""
+    """Changes to the defaults, each as a kind, a pattern of parameters and a distribution. Later ones win."""
 
-    changes: tuple[tuple[str, str, tuple[float, ...]], ...] = ()
+    changes: tuple[tuple[str, str, Distribution], ...] = ()
 
     @classmethod
     def parse(cls, given: Mapping[str, str], models: Sequence[Model]) -> "Priors":
@@ -35,10 +46,8 @@ class Priors:
         changes, names = [], {name: None for model in models for name in model.free}
         for key, text in given.items():
             pattern, _, kind = key.strip().rpartition(".")
-            if kind not in FORMS or (pattern and kind == "correlation"):
-                raise InputError(
-                    f"--prior {key}: write mean, effect, sd or correlation, or one such as alpha*.mean"
-                )
+            if kind not in FAMILIES or (pattern and kind == "correlation"):
+                raise InputError(f"--prior {key}: write {', '.join(FAMILIES)}, or one such as alpha*.mean")
             if not any(fnmatchcase(name, pattern or "*") for name in names):
                 raise InputError(f"--prior {key}: no parameter {pattern!r}; {one_of(pattern, names)}")
             family, _, inside = re.sub(r"[\s_]|(?<=half)-", "", text.lower()).removesuffix(")").partition("(")
@@ -46,54 +55,47 @@ class Priors:
                 numbers = tuple(map(float, inside.split(",")))
             except ValueError:
                 numbers = ()
-            fits = family == FORMS[kind].partition("(")[0] and len(numbers) == FORMS[kind].count(",") + 1
+            fits = family in FAMILIES[kind] and len(numbers) == NUMBERS[family].count(",") + 1
             if not (fits and np.isfinite(numbers).all() and 1e-6 <= numbers[-1] <= 1e6):
-                raise InputError(
-                    f"--prior {key}: write {FORMS[kind]}, with the last number above 0; got {text!r}"
-                )
-            changes.append((kind, pattern or "*", numbers))
+                forms = " or ".join(f"{name}({NUMBERS[name]})" for name in sorted(FAMILIES[kind]))
+                raise InputError(f"--prior {key}: write {forms}, with the last number above 0; got {text!r}")
+            changes.append((kind, pattern or "*", Distribution(family, numbers)))
         return cls(tuple(sorted(changes, key=lambda change: change[1] != "*")))
 
     def of(self, model: Model, terms: int) -> GroupPrior:
-        numbers, spreads = (
-            self._numbers(model),
-            [parameter.population[1] for parameter in model.free.values()],
-        )
-        mean, effect, sd = (
-            np.array([own[kind] for own in numbers.values()]).T for kind in ("mean", "effect", "sd")
+        chosen = list(self._chosen(model).values())
+        mean, effect, sd, session_sd, correlation = (
+            np.array([own[kind].numbers for own in chosen]).T for kind in FAMILIES
         )
         centre, scale = (np.array([mean[part], *[effect[part]] * (terms - 1)]) for part in (0, 1))
-        return GroupPrior(
-            centre,
-            scale,
-            sd[0],
-            next(iter(numbers.values()))["correlation"][0],
-            FLOOR * np.minimum(spreads, sd[0]),
+        powers = np.array(
+            [[own[kind].family == "rayleigh" for own in chosen] for kind in ("sd", "session_sd")]
         )
+        floor = FLOOR * np.minimum([parameter.population[1] for parameter in model.free.values()], sd[0])
+        return GroupPrior(centre, scale, np.vstack([sd, session_sd]), powers, correlation[0, 0], floor)
 
     def table(self, model: Model, kinds: Sequence[str]) -> pd.DataFrame:
         """One row a parameter, in the words that `parse` takes."""
-        return pd.DataFrame([
-            {"parameter": name}
-            | {kind: (
-                f"{FORMS[kind].partition('(')[0]}({', '.join(f'{n:.3g}' for n in own[kind])})"
-            ) for kind in kinds}
-            for name, own in self._numbers(model).items()
-        ])  # fmt: skip
+        chosen = self._chosen(model).items()
+        return pd.DataFrame(
+            [{"parameter": name} | {kind: str(own[kind]) for kind in kinds} for name, own in chosen]
+        )
 
-    def _numbers(self, model: Model) -> dict[str, dict[str, tuple[float, ...]]]:
+    def _chosen(self, model: Model) -> dict[str, dict[str, Distribution]]:
         found = {}
         for name, parameter in model.free.items():
             centre, spread = parameter.population
             # Logits and logs have a scale of their own, which a narrow typical range does not shrink.
             scale = max(1.0, spread) if isinstance(parameter, Rate | Positive) else spread
             own = {
-                "mean": (round(centre, 12) + 0.0, MEAN_SD * scale),
-                "effect": (0, EFFECT_SD * scale),
-                "sd": (SD_SCALE * scale,),
-                "correlation": (CONCENTRATION,),
+                "mean": Distribution("normal", (round(centre, 12) + 0.0, MEAN_SD * scale)),
+                "effect": Distribution("normal", (0, EFFECT_SD * scale)),
+                # People surely differ. A prior that peaks at zero makes intervals too narrow along a ridge.
+                "sd": Distribution("rayleigh", (SD_SCALE * scale,)),
+                "session_sd": Distribution("halfnormal", (SD_SCALE * scale,)),
+                "correlation": Distribution("lkj", (CONCENTRATION,)),
             }
             found[name] = own | {
-                kind: numbers for kind, pattern, numbers in self.changes if fnmatchcase(name, pattern)
+                kind: new for kind, pattern, new in self.changes if fnmatchcase(name, pattern)
             }
         return found

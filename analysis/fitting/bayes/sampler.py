@@ -107,7 +107,7 @@ def _start(
     modes.optimise(Prior(starts.means[best, :, None], starts.sds[best, :, None]), ROUGH, False, ROUGH_STEPS)
     coefficients = np.zeros((CHAINS, *group.free.shape))
     coefficients[:, 0] = starts.means[picks]
-    sds = np.minimum(starts.sds[picks], 2 * prior.sd_scale) / np.sqrt(len(group.nesting.sizes))
+    sds = np.minimum(starts.sds[picks], 2 * prior.sd_scale[0]) / np.sqrt(len(group.nesting.sizes))
     sds[::2] *= 1.5
     position = group.position(coefficients, sds)
     position += random.standard_normal(position.shape) / (2 * np.sqrt(group.nesting.count))

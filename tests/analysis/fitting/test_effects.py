@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from known_truth import played as play_sessions
+from scipy.special import logit
 from support import sociolab
 
 from sociolab.analysis import fit, simulate
@@ -67,8 +68,7 @@ def test_a_drug_and_a_patient_effect_come_back_from_one_command(study):
         row = effects.loc["alpha_notself", term]
         assert row.lower < truth < row.upper and (row.lower * row.upper > 0) == bool(truth)
     assert (
-        "The effect of drug (drug minus placebo) on alpha_notself is +1." in said
-        and "halfnormal(1.5)" in said
+        "The effect of drug (drug minus placebo) on alpha_notself is +1." in said and "rayleigh(1.5)" in said
     )
     reliability = read(out / "population.tsv").set_index("parameter").loc["alpha_self"]
     assert 0.3 < reliability.reliability_lower < 0.8**2 / (0.8**2 + 0.25**2) < reliability.reliability_upper
@@ -145,7 +145,10 @@ def test_an_effect_is_for_one_of_its_own_units_and_only_where_it_is_named(played
         ["temperature", "Intercept"],
     ]
     assert years.effects["estimate"][1] == pytest.approx(12 * months.effects["estimate"][1], rel=0.1)
-    assert years.effects["lower"][1] > 0
+    slope = np.polyfit(people["age"], logit(np.linspace(0.1, 0.8, 12) * 2.2 / 3), 1)[0]
+    assert (
+        years.effects["lower"][1] < slope < years.effects["upper"][1] and years.effects["p_positive"][1] > 0.9
+    )
 
 
 @pytest.mark.parametrize(

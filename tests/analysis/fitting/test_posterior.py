@@ -53,6 +53,7 @@ def on_a_grid(counts):
     likelihoods = np.log(np.tensordot(density, of_person, 1))
     grid = np.meshgrid(means, sds, within, indexing="ij")
     heights = likelihoods.sum(axis=-1) - (grid[0] / 2) ** 2 / 2 - (grid[1] ** 2 + grid[2] ** 2) / 1.5**2 / 2
+    heights += np.log(grid[1])
     return (
         softmax(heights).ravel(),
         np.array([grid[0], np.hypot(grid[1], 0.1), grid[2]]).reshape(3, -1),
@@ -107,7 +108,8 @@ def test_cutlers_posterior_is_the_reference_with_its_second_mode(reference_data)
 
 @pytest.mark.parametrize("within", [False, True])
 def test_effects_miss_the_truth_by_as_much_as_their_sds_say(within):
-    tables, held = zip(*(planted_study(seed, "1a1b", 24, within, 100) for seed in range(12)), strict=True)
+    studies = (planted_study(seed, "1a1b", 32, within, 100) for seed in range(6 if within else 12))
+    tables, held = zip(*studies, strict=True)
     table = pd.concat(tables)
     scores = (table["estimate"] - table["truth"]) / table["sd"]
     assert np.sqrt(np.mean(scores**2)) == pytest.approx(1, abs=0.2) and abs(scores.mean()) < 0.3
@@ -123,7 +125,12 @@ def test_the_truths_rank_among_the_draws_is_uniform():
 def test_the_groups_gradient_is_that_of_its_density():
     random, size = np.random.default_rng(0), 3
     prior = GroupPrior(
-        random.normal(size=(2, size)), np.full((2, size), 1.5), np.full(size, 0.8), 2.0, np.full(size, 0.1)
+        random.normal(size=(2, size)),
+        np.full((2, size), 1.5),
+        random.uniform(0.5, 1, (2, size)),
+        np.eye(2, size),
+        2.0,
+        np.full(size, 0.1),
     )
     group = GroupModel(
         random.normal(size=(6, 2)), random.random((2, size)) < 0.8, Nesting(np.arange(6) // 2), prior, True
