@@ -1,13 +1,15 @@
 """The manual's links lead somewhere, and the command's own help is whole."""
 
 import re
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from support import sociolab
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
+PAGES += sorted((ROOT / "docs").rglob("*.md"))
 
 
 def prose(page):
@@ -40,6 +42,15 @@ def test_every_link_and_anchor_resolves():
 def test_every_page_and_picture_is_linked_to():
     linked = {target for page in PAGES for target, _ in links(page)}
     assert not {*PAGES[1:], *(ROOT / "docs" / "images").iterdir()} - linked
+
+
+def test_the_site_lists_every_page():
+    listed = re.findall(r"\S+\.md$", (ROOT / "mkdocs.yml").read_text("utf-8"), re.MULTILINE)
+    assert {ROOT / name for name in listed} == set(PAGES), "add a new page to nav in mkdocs.yml"
+
+
+def test_the_citation_has_this_version():
+    assert f"\nversion: {version('sociolab')}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
 
 
 @pytest.mark.parametrize("group", ["", "glm", "rig", "study", "voltammetry"])

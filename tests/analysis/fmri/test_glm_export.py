@@ -1,6 +1,7 @@
 """Every format holds the same centred regressors; model files and the command line."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import PureWindowsPath
@@ -115,7 +116,7 @@ def test_a_faulty_model_file_is_refused(tmp_path, line, message):
 
 
 def test_export_needs_no_extra_and_the_rest_says_how_to_get_it(rhoads, tmp_path):
-    (tmp_path / "data").symlink_to(rhoads.data)
+    shutil.copytree(rhoads.data, tmp_path / "data")
     write_table(tmp_path / "fit" / "trials.tsv", rhoads.values)
     done = subprocess.run([sys.executable, "-c", WITHOUT_EXTRA], cwd=tmp_path, capture_output=True, text=True)
     assert 'pip install ".[fmri]"' in done.stdout, done.stderr
@@ -124,7 +125,7 @@ def test_export_needs_no_extra_and_the_rest_says_how_to_get_it(rhoads, tmp_path)
 
 def test_the_commands_chain(rhoads, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "data").symlink_to(rhoads.data)
+    shutil.copytree(rhoads.data, tmp_path / "data")
     write_table(tmp_path / "fit" / "trials.tsv", rhoads.values.query("participant_id < 'sub-003'"))
     for line, expected in (
         ("simulate data --fit fit --voxel-size 16 --out prep", "Left out for not being in"),

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from collections import Counter
 
 import pandas as pd
@@ -174,6 +175,9 @@ def replaced(log):
 
 @pytest.mark.parametrize("meddle", [replaced, os.unlink, halve, lambda log: log.write_text("notes\n")])
 def test_a_log_that_is_replaced_in_mid_run_loses_nothing(tmp_path, meddle):
+    if sys.platform == "win32" and meddle in (replaced, os.unlink):
+        pytest.skip("Windows lets nobody remove an open file")
+
     def script(room, phase):
         if (phase["name"], phase.get("block"), phase.get("trial")) == ("choice", 2, 1):
             meddle(*bids.log_paths(tmp_path))
@@ -201,6 +205,7 @@ def test_a_log_cannot_choose_where_its_events_are_written(data, tmp_path, key):
         read_log(log)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="on Windows, making a link needs a privilege")
 def test_nor_can_a_link(data, tmp_path):
     shutil.rmtree(data / "sub-01")
     (tmp_path / "outside").mkdir()
