@@ -84,9 +84,15 @@ class RunningConsole:
             return error.code, json.load(error)
 
 
+def kept_within(folder, environment):
+    """So that a console writes nothing among the user's own settings."""
+    settings = dict.fromkeys(("XDG_CONFIG_HOME", "APPDATA"), str(folder / "config"))
+    return {**environment, **settings, "TMPDIR": str(folder)}
+
+
 @contextmanager
 def running_console(folder, environment, *options):
-    environment = {**environment, "XDG_CONFIG_HOME": str(folder / "config"), "TMPDIR": str(folder)}
+    environment = kept_within(folder, environment)
     command = [SOCIOLAB, "console", folder, "--no-browser", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
         console = RunningConsole(process)

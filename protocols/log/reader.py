@@ -122,6 +122,7 @@ class Log:
 
 
 def read_log(path: Path | str) -> Log:
+    """Read one run's log. Damaged lines are skipped, and listed in `damaged`."""
     path = Path(path)
     header = read_header(path)
     try:

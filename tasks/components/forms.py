@@ -12,6 +12,7 @@ from .asking import ask
 
 
 def read_pages(task: Task[Any], pages: Sequence[str]) -> Phases:
+    """Show pages of text, which the participant can turn forwards and back."""
     text, page = task.protocol.text, 0
     while page < len(pages):
         screen = screens.page(task.say(pages[page]), task.say(text.turn_page if page else text.proceed))

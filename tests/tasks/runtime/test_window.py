@@ -138,9 +138,8 @@ def test_faults_are_found_before_any_window_or_file(tmp_path, rig, protocol, mes
     (tmp_path / "rig.toml").write_text(rig or 'extends = "laptop"')
     (tmp_path / "lab.toml").write_text(f'extends = "prosocial"\n{protocol}', "utf-8")
     blind = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
-    done = sociolab(
-        "run", "lab.toml", "--subject", "1", "--rig", "rig.toml", cwd=tmp_path, env=blind, check=False
-    )
+    options = {"env": {**blind, "PYTHONIOENCODING": "utf-8"}, "encoding": "utf-8", "check": False}
+    done = sociolab("run", "lab.toml", "--subject", "1", "--rig", "rig.toml", cwd=tmp_path, **options)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert message in done.stderr
     assert not (tmp_path / "data").exists()

@@ -11,10 +11,12 @@ import time
 
 import psutil
 import pytest
-from studies import SHORT_TASK, running_console, study_of
+from studies import SHORT_TASK, kept_within, running_console, study_of
 from support import sociolab
 
+from sociolab.cli.console import console as console_command
 from sociolab.protocols.log import bids, read_log
+from sociolab.protocols.tsv import replace_file
 from sociolab.tasks.study.progress import Progress
 from sociolab.web.console.shortcut import shortcut_text
 
@@ -24,7 +26,8 @@ STUDY = f'visits.1 = ["game"]\n{SHORT_TASK}'
 def test_only_its_own_page_can_drive_it_and_bad_requests_are_refused(tmp_path):
     study = study_of(tmp_path, STUDY, rehearsal=False)
     with running_console(tmp_path, os.environ) as console:
-        sockets = psutil.Process(console.process.pid).net_connections()
+        server = psutil.Process(console.process.pid)  # on Windows, a launcher whose grandchild serves
+        sockets = [own for one in (server, *server.children(True)) for own in one.net_connections()]
         assert [own.laddr.ip for own in sockets if own.status == "LISTEN"] == ["127.0.0.1"]
         key = {"Authorization": f"Bearer {console.token}"}
         strangers = [
@@ -51,7 +54,7 @@ def test_only_its_own_page_can_drive_it_and_bad_requests_are_refused(tmp_path):
         study.path.write_text(study.path.read_text().replace("prosocial", "prosocail"))
         assert "steps.game.protocol" in console.ask("overview")[1]["error"]
         study_of(tmp_path, STUDY)
-        environment = {**os.environ, "XDG_CONFIG_HOME": str(tmp_path / "config"), "TMPDIR": str(tmp_path)}
+        environment = kept_within(tmp_path, os.environ)
         assert console.address in sociolab("console", tmp_path, "--no-browser", env=environment).stdout
         assert console.ask("quit")[0] == 200 and console.process.wait(60) == 0
 
@@ -82,13 +85,18 @@ def test_a_run_outlives_a_console_that_freezes_and_is_killed(tmp_path, screen):
     assert (log.status, len(log.trials), Progress.of(study, "001").standing) == ("complete", 6, "finished")
 
 
-@pytest.mark.parametrize("platform", ["linux", "darwin"])
-def test_a_shortcut_passes_on_any_folders_name_as_it_is(platform):
+@pytest.mark.parametrize("platform", ["win32"] if sys.platform == "win32" else ["linux", "darwin"])
+def test_a_shortcut_passes_on_any_folders_name_as_it_is(platform, tmp_path):
     folder = """Jürgen's "100%" $(study) `x` \\ & co"""
+    if platform == "win32":
+        folder = folder.replace('"', "")  # no name there can hold one
     _, text = shortcut_text(
         platform, "x", [sys.executable, "-c", "import sys, json; print(json.dumps(sys.argv))", folder]
     )
     command = ["sh", "-c", text]
+    if platform == "win32":
+        replace_file(tmp_path / "x.cmd", text)
+        command = ["cmd", "/c", tmp_path / "x.cmd"]
     if (
         platform == "linux"
     ):  # as the Desktop Entry Specification has it: the string's escapes, then the quotes
@@ -99,8 +107,9 @@ def test_a_shortcut_passes_on_any_folders_name_as_it_is(platform):
     assert json.loads(subprocess.check_output(command))[1:] == [folder]
 
 
-def test_the_shortcut_is_put_on_the_desktop(tmp_path):
+def test_the_shortcut_is_put_on_the_desktop(tmp_path, monkeypatch):
     study_of(tmp_path, STUDY)
-    sociolab("console", tmp_path, "--shortcut", env={**os.environ, "XDG_DESKTOP_DIR": str(tmp_path / "desk")})
-    shortcut = tmp_path / "desk" / "Test console.desktop"
-    assert os.access(shortcut, os.X_OK) and str(tmp_path / "study.toml") in shortcut.read_text()
+    monkeypatch.setattr("sociolab.web.console.shortcut.user_desktop_path", lambda: tmp_path / "desk")
+    console_command(tmp_path, shortcut=True)
+    (shortcut,) = (tmp_path / "desk").glob("Test console.*")
+    assert os.access(shortcut, os.X_OK) and str(tmp_path / "study.toml") in shortcut.read_text("utf-8")
