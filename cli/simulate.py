@@ -12,7 +12,8 @@ def simulate(
     protocol: ProtocolArgument,
     out: Annotated[Path, typer.Option(help="A new BIDS data set.")],
     model: Annotated[
-        str | None, typer.Option(help="A name or a .py file. By default the paper's winner.")
+        str | None,
+        typer.Option(help="A name or a .py file; add +rt for times. By default the paper's winner."),
     ] = None,
     subjects: Annotated[int, typer.Option(help="How many people.")] = 30,
     seed: int = 0,
@@ -27,12 +28,12 @@ def simulate(
     from ..protocols.participant import cohort
     from ..protocols.tsv import refuse_existing, write_table
     from ..tasks.runtime.rigs import load_rig
-    from .wiring import record_cohort
+    from .wiring import mode_of, record_cohort
 
     rules, room = load_protocol(protocol), load_rig(rig)
     truth = (out if table else out / "sourcedata") / "true_parameters.tsv"
     refuse_existing(truth, out / "trials.tsv", *out.glob("sub-*"), *out.glob("sourcedata/sub-*"))
-    simulation = simulate_cohort(rules, model, subjects, seed)
+    simulation = simulate_cohort(rules, model, subjects, seed, mode=mode_of(room))
     write_table(truth, simulation.parameters)
     if table:
         write_table(out / "trials.tsv", simulation.trials)

@@ -156,6 +156,11 @@ class Protocol(Settings):
         """A column's declaration. One that has none holds any label."""
         return next((column for column in self.columns if column.name == name), Column(name, ""))
 
+    def deadline(self, phase: str, mode: Mode = "behavioural") -> float:
+        """The seconds that a phase allows for an answer; infinite if it is self-paced."""
+        duration = getattr(self.timing[mode], phase, None)
+        return duration.max if duration else np.inf
+
     def answers(self, trial: Trial, row: Mapping[str, Any]) -> dict[str, Answer]:
         """By phase, what to answer so that this trial leaves this row. A rating that it lacks is left out."""
         cells = {name: cell for name, cell in row.items() if cell is not None and cell == cell}

@@ -86,6 +86,11 @@ class Decision:
     offered: tuple[str, ...] = ()
     after_outcome: bool = False
 
+    @property
+    def deadline(self) -> str:
+        """The column that may give each trial's deadline, where that is not the protocol's."""
+        return "deadline" if self.time == "response_time" else f"{self.column}_deadline"
+
 
 class Answer(NamedTuple):
     """A label or a number, or None for a miss; its place among the options or on the scale; and its time."""

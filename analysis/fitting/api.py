@@ -24,6 +24,7 @@ from .bayes.priors import Priors
 from .cohort import Cohort, Sessions, cohorts_of
 from .draws_file import write_draws
 from .findings import METHODS, summary
+from .likelihood import require_comparable
 from .model_fit import ModelFit
 from .parallel import sample_all
 from .point_fit import PointFit
@@ -186,6 +187,7 @@ def fit_checked(
     sampling = Sampling(Priors.parse(priors or {}, chosen), correlated, ess, seed)
     cohorts = cohorts_of(data, sessions, formula, known, notes)
     method = _choose_method("bayes" if effects or priors else method, cohorts, notes)
+    require_comparable(chosen, cohorts[0].sequences)
     pairs = [(cohort, model) for cohort in cohorts for model in chosen]
     every: Sequence[ModelFit]
     with progress_bars(progress) as bars:
@@ -262,7 +264,8 @@ def _describe(fits: list[list[ModelFit]], sessions: Sessions) -> str:
     cohort = firsts[0].cohort
     people = len({person for fit in firsts for person in fit.cohort.labels["participant_id"]})
     choices = int(sum(fit.likelihood.choices.sum() for fit in firsts))
-    text = f"Fitted {choices:,} choices of {people:,} participant{'s' * (people > 1)}"
+    kind = "choices" if firsts[0].likelihood.binding.plain else "answers"
+    text = f"Fitted {choices:,} {kind} of {people:,} participant{'s' * (people > 1)}"
     text += f" by {METHODS[firsts[0].method]}"
     text += f", apart for each {' and '.join(cohort.level)}." if cohort.level else "."
     if "session" in cohort.trials and len(cohort.trials.groupby(["participant_id", "session"])) > people:

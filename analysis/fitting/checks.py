@@ -1,5 +1,5 @@
 """Posterior predictive checks: people drawn from the posterior play the protocol, and are measured like the
-real ones.
+real ones. Times, amounts and ratings are drawn on the real trials instead, which needs no protocol.
 """
 
 from contextlib import suppress
@@ -12,13 +12,54 @@ from ...protocols.participant import cohort
 from ...protocols.protocol import Protocol
 from ..common.arrays import Array, Indices, Mask
 from ..models.rows import group_numbers, scored_rows, visit_columns
+from ..models.schedule_table import ScheduleTable
 from ..models.score import default_score, trial_scores
-from ..models.simulation import ScheduleTable, play
+from ..models.simulation import play
+from ..models.timed import Timed
 from .posterior_fit import PosteriorFit
 
 REPLICAS, MOST_UNITS = 40, 80
 MISFIT = 3.0  # SDs of the replicas
 OUTCOME = "outcome"
+QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+Measures = dict[tuple[str, str], float]
+
+
+def response_checks(fit: PosteriorFit) -> pd.DataFrame:
+    """As `predictive_checks`, of the times, amounts and ratings that a model explains."""
+    if fit.likelihood.binding.plain:
+        return pd.DataFrame()
+    own, random = fit.cohort, np.random.default_rng(fit.sampling.seed)
+    units = np.sort(random.permutation(len(own.labels))[:MOST_UNITS])
+    draws = random.choice(fit.draws.people.shape[1], REPLICAS)
+    points = fit.draws.people[:, draws][..., units].astype(float)
+    times, tables = [decision.time for decision in own.protocol.decisions], []
+    for name, drawn in fit.likelihood.replicas(points, units, random).items():
+        rows = np.flatnonzero(~np.isnan(drawn).all(axis=0))
+        trials, values = own.trials.take(rows), np.vstack([fit.likelihood.data.numbers(name), drawn])[:, rows]
+        parts = _parts(trials, np.ones(len(trials), bool), own.protocol)
+        # A diffusion's time does not depend on its choice, so the real choices may sort the drawn times.
+        if name == times[0] and "correct" in trials and fit.likelihood.data.first.most_offered == 2:
+            correct = pd.to_numeric(trials["correct"], errors="coerce").to_numpy(float)
+            parts |= {", correct": correct == 1, ", incorrect": correct == 0}
+        table, owners = pd.DataFrame(values.T), own.units[rows]
+        people = {f"{name}, quantile {share:g}": table.groupby(owners).quantile(share) for share in QUANTILES}
+        if name not in times:
+            people |= {f"{name}, SD": table.groupby(owners).std(), name: table.groupby(owners).mean()}
+        for part, marked in list(parts.items())[1:]:
+            groups = table[marked].groupby(owners[marked])
+            people |= (
+                {f"{name}, median{part}": groups.median()} if name in times else {name + part: groups.mean()}
+            )
+        found = pd.DataFrame({
+            (measure, statistic): summary
+            for measure, each in people.items()
+            if len(each) > 1
+            for statistic, summary in (("mean", each.mean()), ("SD", each.std()))
+        })  # fmt: skip
+        observed, *replicas = (dict(row.dropna()) for _, row in found.iterrows()) if len(found) else ({},)
+        tables.append(_compared(observed, replicas).assign(of=name))
+    return fit.labelled(pd.concat(tables)) if tables else pd.DataFrame()
 
 
 def predictive_checks(fit: PosteriorFit) -> pd.DataFrame:
@@ -33,7 +74,12 @@ def predictive_checks(fit: PosteriorFit) -> pd.DataFrame:
     units = np.sort(random.permutation(len(own.labels))[:MOST_UNITS])
     kept = np.isin(own.units, units)
     real, players = own.trials[kept], cohort(len(units), fit.sampling.seed)
-    schedules = ScheduleTable(players, [protocol.schedule(player) for player in players])
+    deadlines = {
+        answers.decision.deadline: float(np.median(answers.deadlines()))
+        for name, way in fit.likelihood.binding.ways.items()
+        if isinstance(way, Timed) and (answers := fit.likelihood.data.answers(name))
+    }
+    schedules = ScheduleTable(players, [protocol.schedule(player) for player in players], deadlines)
     # A unit that is part of a session is compared with that part of its player's.
     parts = [name for name in own.labels if name not in visit_columns(own.labels) and name in schedules.table]
     _require_alike(real, schedules.table, protocol)
@@ -51,15 +97,18 @@ def predictive_checks(fit: PosteriorFit) -> pd.DataFrame:
         owners = group_numbers(played, ["participant_id"])
         matches = (played[parts].to_numpy() == own.labels[parts].to_numpy()[units[owners]]).all(axis=1)
         replicas.append(_measures(played[matches], owners[matches], protocol))
+    return fit.labelled(_compared(observed, replicas).assign(of=protocol.answer_column))
+
+
+def _compared(observed: Measures, replicas: list[Measures]) -> pd.DataFrame:
     rows = []
     for name, value in observed.items():
         if len(found := np.array([replica[name] for replica in replicas if name in replica])) == REPLICAS:
             (lower, upper), mean, sd = np.quantile(found, (0.025, 0.975)), found.mean(), found.std(ddof=1)
             rows.append((*name, value, mean, lower, upper, bool(abs(value - mean) > MISFIT * sd + 1e-9)))
-    table = pd.DataFrame(
+    return pd.DataFrame(
         rows, columns=["measure", "statistic", "observed", "predicted", "lower", "upper", "misfit"]
     )
-    return fit.labelled(table)
 
 
 def _require_alike(real: pd.DataFrame, scheduled: pd.DataFrame, protocol: Protocol) -> None:
@@ -70,7 +119,7 @@ def _require_alike(real: pd.DataFrame, scheduled: pd.DataFrame, protocol: Protoc
     for column in protocol.columns:
         if column.kind == "label" and column.levels and column.name in real and column.name in scheduled:
             faults += [] if real[column.name].nunique() == scheduled[column.name].nunique() else [column.name]
-        if column.kind == "number" and column.required and scheduled.get(column.name) is not None:
+        if column.kind == "number" and column.required and column.name in scheduled and not column.answer:
             faults += [] if real[column.name].dropna().isin(scheduled[column.name]).all() else [column.name]
     if faults:
         raise InputError(
@@ -79,9 +128,9 @@ def _require_alike(real: pd.DataFrame, scheduled: pd.DataFrame, protocol: Protoc
         )
 
 
-def _measures(trials: pd.DataFrame, units: Indices, protocol: Protocol) -> dict[tuple[str, str], float]:
-    """For each measure of a unit: its mean over units, and its SD."""
-    scored, answer = scored_rows(trials, protocol), protocol.answer_column
+def _parts(trials: pd.DataFrame, scored: Mask, protocol: Protocol) -> dict[str, Mask]:
+    """All of these rows, and those of each condition, by the words that follow a measure's name."""
+    answers = [decision.column for decision in protocol.decisions]
     place = trials["trial"].to_numpy() / trials["trial"].max()
     parts = {
         "": scored,
@@ -89,11 +138,18 @@ def _measures(trials: pd.DataFrame, units: Indices, protocol: Protocol) -> dict[
         ", late in a block": scored & (place > 2 / 3),
     }
     for column in protocol.columns:
-        if column.kind == "label" and column.levels and column.name != answer and column.name in trials:
+        if column.kind == "label" and column.levels and column.name not in answers and column.name in trials:
             marks = {level: scored & (trials[column.name] == level).to_numpy(bool) for level in column.levels}
             parts |= {
                 f", {column.name} {level}": rows for level, rows in marks.items() if (rows != scored).any()
             }
+    return parts
+
+
+def _measures(trials: pd.DataFrame, units: Indices, protocol: Protocol) -> Measures:
+    """For each measure of a unit: its mean over units, and its SD."""
+    scored, answer = scored_rows(trials, protocol), protocol.answer_column
+    parts = _parts(trials, scored, protocol)
     series: dict[str, tuple[Array, Mask]] = {}
     for name, values in _outcomes(trials, protocol).items():
         series |= {f"{name}{part}": (values, rows) for part, rows in parts.items()}

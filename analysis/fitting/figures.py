@@ -4,6 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from ..models.responses import Softmax
 from ..report.figures import COLOURS, GREY, new_figure, plain
 from ..report.page import Page
 from .result import FitResult
@@ -17,9 +18,12 @@ CURVES = (
 
 def add_behaviour(page: Page, fit: FitResult) -> None:
     """Accuracy and each option's share over trials, and how well the model's probabilities are calibrated."""
+    likelihood = fit.fits[0][0].likelihood
+    if not isinstance(likelihood.binding.ways.get(fit.protocol.answer_column), Softmax):
+        return
     trials = fit.trials().dropna(subset="choice_probability")
     answers = trials[fit.protocol.answer_column]
-    labels = [label for label in fit.fits[0][0].likelihood.data.options.labels if f"p_{label}" in trials]
+    labels = [label for label in likelihood.data.options.labels if f"p_{label}" in trials]
     if (marked := accuracy(fit)) is not None:
         figure, (panel,) = new_figure()
         draw_learning_curve(panel, marked, COLOURS[0])
@@ -46,6 +50,30 @@ def add_behaviour(page: Page, fit: FitResult) -> None:
     calibration.plot(binned["predicted"], binned["observed"], "o", color=COLOURS[0])
     calibration.set(xlabel="Predicted probability", ylabel="Share chosen")
     page.figure(figure, f"{CURVES.format(model=fit.best)} On the right, a good model lies on the diagonal.")
+
+
+def add_responses(page: Page, fit: FitResult) -> None:
+    """Each amount, rating and response time that the best model predicts, over trials and against itself."""
+    trials = fit.trials()
+    for name in (name for decision in fit.protocol.decisions for name in (decision.column, decision.time)):
+        if f"predicted_{name}" not in trials:
+            continue
+        rows = trials.assign(observed=trials[name], predicted=trials[f"predicted_{name}"])
+        rows = rows.dropna(subset=["observed", "predicted"])
+        figure, (curve, calibration) = new_figure(1, 2, width_ratios=(2, 1))
+        draw_curve(curve, rows, "trial", COLOURS[0])
+        curve.set(xlabel="Trial", ylabel=plain(str(name)))
+        curve.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        bins = (
+            rows[["observed", "predicted"]].groupby((rows["predicted"].rank() - 1) * BINS // len(rows)).mean()
+        )
+        calibration.plot(bins["predicted"], bins["predicted"], color=GREY)
+        calibration.plot(bins["predicted"], bins["observed"], "o", color=COLOURS[0])
+        calibration.set(xlabel="Predicted", ylabel="Observed mean")
+        page.figure(
+            figure,
+            f"{name}. {CURVES.format(model=fit.best)} On the right, each point is a tenth of the answers.",
+        )
 
 
 def accuracy(fit: FitResult) -> pd.DataFrame | None:

@@ -1,6 +1,6 @@
-"""What derivatives are made of, from a model's log odds at a centre and at points around it.
+"""What derivatives are made of, from a model's predictions at a centre and at points around it.
 
-The softmax is differentiated by hand, so only the centre needs exponentials.
+A lone softmax is differentiated by hand, so only the centre needs exponentials.
 """
 
 from collections.abc import Iterator
@@ -10,26 +10,46 @@ from numpy.typing import NDArray
 
 from ..common.arrays import Array
 from ..models import Step
+from ..models.responses import Responding, Softmax
 from ..models.step import Batch
 
 KEPT = 300_000  # log odds at once: more would leave the processor's cache
+Run = Iterator[tuple[Step, Responding]]
 
 
-def information(
-    run: Iterator[tuple[Step, Array]], batch: Batch, scored: NDArray[np.bool_], slots: int
-) -> tuple[Array, Array, Array]:
+def scores(run: Run, batch: Batch, slots: int) -> tuple[Array, Array, Array]:
+    """As `information`, for any way of responding. A gain is then the whole change in the log likelihood.
+
+    Products of each answer's slopes estimate Fisher's information. Where the points allow second differences,
+    those give the whole curvature, so none is returned.
+    """
+    points, count = batch.shape
+    value, gains, bend = np.zeros(count), np.zeros((points - 1, count)), np.zeros((slots, slots, count))
+    for step, way in run:
+        surprise = way.surprise(step)
+        surprise[:, step.batch.unscored[step.number]] = 0
+        changes = surprise[0] - surprise[1:]
+        value -= surprise[0]
+        gains += changes
+        if len(changes) == slots:
+            bend += changes * changes[:, None]
+    return value, gains, bend
+
+
+def information(run: Run, batch: Batch, slots: int) -> tuple[Array, Array, Array]:
     """Each sequence's log likelihood, gains, and Fisher information in units of the slots' steps.
 
     The points are the centre and a step up each of the `slots`; a step down each, and others, may follow.
     A point's *gain* is what its change in the log odds adds to the log likelihood, to first order in that.
     """
-    options, (points, count) = batch.data.options.count, batch.shape
+    options, (points, count), scored = batch.data.options.count, batch.shape, batch.scored
     span = max(1, KEPT // (options * points * count))
     kept = np.empty((options, min(span, len(scored)), points, count))
     value, gains, bend = np.zeros(count), np.zeros((points - 1, count)), np.zeros((slots, slots, count))
-    for step, odds in run:
+    for step, way in run:
+        assert isinstance(way, Softmax)
         place = step.number % span
-        kept[:, place] = odds
+        kept[:, place] = way.odds
         if place == span - 1 or step.number == len(scored) - 1:
             steps = slice(step.number - place, step.number + 1)
             parts = _of_steps(kept[:, : place + 1], batch, steps, scored[steps], slots)
@@ -48,8 +68,8 @@ def _of_steps(
     centre = odds[:, :, 0].copy()
     odds -= centre[:, :, None]
     picked = np.einsum("ots,ots->ts", centre, chosen)
-    if batch.data.layout.offered:
-        centre[batch.gather(batch.data.offered)[steps, :, 0].swapaxes(0, 1) == 0] = -np.inf
+    if batch.answers.offers:
+        centre[batch.gather(batch.answers.offered)[steps, :, 0].swapaxes(0, 1) == 0] = -np.inf
     top = centre.max(axis=0)
     centre -= top
     shares = np.exp(centre, out=centre)

@@ -3,18 +3,23 @@
 Here and in the rest of fitting, the batch is the last axis: positions are (parameters, people) in link space.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ...protocols.errors import InputError
 from ..common.arrays import Array, Indices, Precision
-from ..models.binding import Binding, softmax
+from ..models import Model
+from ..models.binding import Binding
+from ..models.responses import Softmax
+from ..models.sequences import Sequences
 from ..models.step import Batch
-from .information import information
+from ..models.timed import Timed
+from ..models.validation import validated
+from .information import information, scores
 
 # Of a parameter's typical spread. The Hessian is then good to about 1e-4, and smooth to 1e-6.
 DIFFERENCE = 1e-4
@@ -24,7 +29,7 @@ STEP_COST = 3000  # Python's time for one trial, in that of one sequence at one 
 NARROWEST = 400
 
 KEPT_CELLS = 2_000_000  # points times sequences, up to which batches are kept for the next call
-Piece = tuple[slice, slice, Batch, list[Indices]]
+Piece = tuple[slice, slice, Batch]
 
 
 class Likelihood:
@@ -34,6 +39,8 @@ class Likelihood:
     ----------
     centre, spread
         Of each parameter's typical population, as columns.
+    choices
+        How many of each unit's answers have a likelihood.
     """
 
     def __init__(self, binding: Binding) -> None:
@@ -46,9 +53,8 @@ class Likelihood:
         self.units = np.arange(len(self._counts))
         self._sequences, self._owners = np.arange(len(self.data.units)), self.data.units
         self._kept: dict[tuple[int, Precision], list[Piece]] = {}
-        self._live = np.arange(len(self.data.rows))[:, None] < self.data.lengths
-        self._scored = self._live & self.data.scored[self.data.rows]
-        self.choices = np.bincount(self.data.units, self._scored.sum(axis=0))
+        self._whole = Batch(self.data, self.data.rows)
+        self.choices = self._by_person(dict.fromkeys(binding.ways, 1.0))
         self._sizes = DIFFERENCE * np.array([link.population[1] for link in binding.links])
         self._pairs = np.triu_indices(len(self._sizes), 1)
 
@@ -65,15 +71,35 @@ class Likelihood:
 
     @property
     def guessing(self) -> float:
-        """The log likelihood of all the answers, had each been a guess among the options on offer."""
-        return -float(np.log(self.data.offered().sum(axis=0)[0, self.data.scored]).sum())
+        """The log likelihood of all the answers, had each been a guess."""
+        return float(self._guesses.sum())
+
+    @property
+    def explains(self) -> str:
+        """What this is the likelihood of. Two can be compared only if it is the same."""
+        return " and ".join(
+            f"{way.explains(self.data.answers(name))} ({self._whole.of(name).scored.sum():,} answers)"
+            for name, way in self.binding.ways.items()
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know about how the answers were read."""
+        notes = []
+        for name, way in self.binding.ways.items():
+            answers = self.data.answers(name)
+            times = answers.describe_times() if isinstance(way, Timed) else []
+            notes += [*answers.notes, *times]
+            if lost := answers.scored.sum() - self._whole.of(name).scored.sum():
+                notes.append(f"{lost:,} answer(s) of {name} are left out, because they follow a miss.")
+        return notes
 
     def quickest_precision(self) -> Precision:
         """Single precision, if this model gives the same likelihoods in it over a wide population."""
-        scores = 2 * np.random.default_rng(0).standard_normal((len(self.centre), 8, len(self.units)))
-        points = self.centre[:, None] + self.spread[:, None] * scores
+        draws = 2 * np.random.default_rng(0).standard_normal((len(self.centre), 8, len(self.units)))
+        points = self.centre[:, None] + self.spread[:, None] * draws
         single, double = (self(points, self.units, precision) for precision in (np.float32, np.float64))
-        plausible = double > -2 * self.choices * np.log(self.data.options.count)
+        plausible = double > self._guesses - np.abs(self._guesses)
         return np.float32 if np.allclose(single[plausible], double[plausible], 1e-4, 0.01) else np.float64
 
     def among(self, units: Indices) -> Self:
@@ -120,38 +146,89 @@ class Likelihood:
         )
 
     def surprises(self, points: Array, units: Indices) -> Array:
-        """Of each of these units' answers in the table's order, as (points, answers), at (parameters,
-        points).
+        """Of each of these units' answers, as (points, answers), at (parameters, points).
+
+        They come decision by decision, in the table's order.
         """
         sequences, _ = self._sequences_of(units)
-        batch, scored = self._batch(sequences, points.shape[1], np.float64)
+        batch = self._batch(sequences, points.shape[1], np.float64)
+        found = {name: np.zeros((points.shape[1], *batch.rows.shape)) for name in self.binding.ways}
         with np.errstate(all="ignore"):
             slots = self.natural(points)[self.binding.slots[:, sequences]].swapaxes(1, 2)
-            found = np.array(
-                [self.binding.surprise(odds, step) for step, odds in self.binding.run(slots, batch)]
-            )
-        return found.swapaxes(0, 1)[:, scored][:, batch.rows[scored].argsort()]
+            for step, way in self.binding.run(slots, batch):
+                found[step.answers.name][:, step.number] = way.surprise(step)
+        scored = {name: batch.of(name).scored for name in found}
+        return np.hstack([found[name][:, own][:, batch.rows[own].argsort()] for name, own in scored.items()])
+
+    def replicas(self, points: Array, units: Indices, random: np.random.Generator) -> dict[str, Array]:
+        """Times, amounts and ratings as (points, rows), each drawn after the real trials before it.
+
+        `points` are (parameters, points, units). They are NaN where a draw is late, or has no real answer.
+        """
+        sequences, owners = self._sequences_of(units)
+        batch, found = self._batch(sequences, points.shape[1], np.float64), {}
+        with np.errstate(all="ignore"):
+            for step, way in self.binding.run(self._in_slots(self.natural(points), sequences, owners), batch):
+                answers, kept = step.answers, step.batch.scored[step.number]
+                if isinstance(way, Timed):
+                    uniforms = random.random((Timed.draws(step.options), *step.shape))
+                    name, drawn = str(answers.decision.time), way.sample(step, uniforms, step.offered).seconds
+                    assert drawn is not None
+                    drawn[drawn >= step.gather(answers.deadlines)] = np.nan
+                    kept = kept & ~np.isnan(step.gather(answers.times))
+                elif not isinstance(way, Softmax):
+                    name, drawn = (
+                        answers.name,
+                        way.sample(step, random.random((1, *step.shape)), np.ones(1)).value,
+                    )
+                else:
+                    continue
+                if name not in found:
+                    found[name] = np.full((points.shape[1], len(self.data.table)), np.nan)
+                found[name][:, step.rows[kept]] = drawn[:, kept]
+        return found
 
     def natural(self, linked: Array) -> Array:
         links = self.model.free.values()
         return np.array([link.from_link(values) for link, values in zip(links, linked, strict=True)])
 
     def trial_values(self, position: Array) -> tuple[dict[str, Array], Array]:
-        """For each row of the table: the recorded values, and the probabilities as (options, rows)."""
-        batch = Batch(self.data, self.data.rows, recording=True)
-        values = {"choice_probability": np.full(len(self.data.table), np.nan)}
-        probabilities = np.full((self.data.options.count, len(self.data.table)), np.nan)
-        steps = []
+        """For each row of the table: the recorded values, and the first choice's (options, rows) shares."""
+        batch, rows = Batch(self.data, self.data.rows, recording=True), len(self.data.table)
+        values, probabilities = {"choice_probability": np.full(rows, np.nan)}, np.full((0, rows), np.nan)
+        steps = {}
         with np.errstate(all="ignore"):
-            for step, odds in self.binding.run(self.binding.in_slots(self.natural(position)), batch):
-                scored = self._scored[step.number]
-                shares = softmax(odds, step.offered)
-                values["choice_probability"][step.rows[scored]] = step.of_chosen(shares)[0, scored]
-                probabilities[:, step.rows[scored]] = shares[:, 0, scored]
-                steps.append(step)
-        for step, live in zip(steps, self._live, strict=True):
-            step.store(values, live)
+            for step, way in self.binding.run(self.binding.in_slots(self.natural(position)), batch):
+                scored, answers = step.batch.scored[step.number], step.answers
+                chance = np.full(step.shape, np.nan)
+                if isinstance(way, Softmax):
+                    shares = way.shares(step.offered)
+                    chance = step.of_chosen(shares)
+                    if answers.first:
+                        if not len(probabilities):
+                            probabilities = np.full((len(shares), rows), np.nan)
+                        probabilities[:, step.rows[scored]] = shares[:, 0, scored]
+                elif answers.column.scale:
+                    chance = np.exp(-way.surprise(step))
+                step.record(**{answers.chance: np.where(scored, chance, np.nan)}, **way.expected(step))
+                steps[step.number] = step
+        for number, step in steps.items():
+            step.store(values, batch.live[number])
         return values, probabilities
+
+    @cached_property
+    def _guesses(self) -> Array:
+        with np.errstate(all="ignore"):
+            ways = self.binding.ways.items()
+            return self._by_person({name: way.guessing(self.data.answers(name)) for name, way in ways})
+
+    def _by_person(self, values: Mapping[str, Array | float]) -> Array:
+        """Each unit's total over its scored answers, from each decision's value for every row."""
+        total = np.zeros(len(self.data.units))
+        for name, own in values.items():
+            cells = np.broadcast_to(own, len(self.data.table))[self.data.rows]
+            total += cells.sum(axis=0, where=self._whole.of(name).scored)
+        return np.bincount(self.data.units, total).astype(float)
 
     def _differences(self, linked: Array, sequences: Indices, exact: bool) -> tuple[Array, Array, Array]:
         """The value, slope and curvature of each sequence, over its slots and in units of their steps."""
@@ -159,8 +236,9 @@ class Likelihood:
         stencil = self._stencil if exact else self._stencil[:, : size + 1]
         for part in self._parts(sequences, stencil.shape[1], self.model.batch / stencil.shape[1]):
             slots = self.binding.natural(linked[:, None, part] + stencil[..., None])
-            batch, scored = self._batch(sequences[part], stencil.shape[1], np.float64)
-            parts.append(information(self.binding.run(slots, batch), batch, scored, size))
+            batch = self._batch(sequences[part], stencil.shape[1], np.float64)
+            of_run = information if self.binding.plain else scores
+            parts.append(of_run(self.binding.run(slots, batch), batch, size))
         value, gains, bend = (np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))
         if not exact:
             return value, gains, bend
@@ -205,13 +283,9 @@ class Likelihood:
             yield slice(start, start + width)
             start += width
 
-    def _batch(
-        self, sequences: Indices, points: int, precision: Precision
-    ) -> tuple[Batch, NDArray[np.bool_]]:
-        """These sequences, and which of their steps have a likelihood."""
+    def _batch(self, sequences: Indices, points: int, precision: Precision) -> Batch:
         length = self.data.lengths[sequences[0]]
-        batch = Batch(self.data, self.data.rows[:length].take(sequences, 1), points, precision=precision)
-        return batch, self._scored[:length].take(sequences, 1)
+        return Batch(self.data, self.data.rows[:length].take(sequences, 1), points, precision=precision)
 
     def _pieces(self, sequences: Indices, points: int, precision: Precision) -> Iterator[Piece]:
         """Even pieces of about the model's batch size, which keeps its arrays in the processor's cache."""
@@ -221,9 +295,8 @@ class Likelihood:
             batches = {}
             for top in range(0, points, height):
                 if (count := min(height, points - top)) not in batches:
-                    batch, scored = self._batch(sequences[part], count, precision)
-                    batches[count] = batch, [np.flatnonzero(~row) for row in scored]
-                yield slice(top, top + count), part, *batches[count]
+                    batches[count] = self._batch(sequences[part], count, precision)
+                yield slice(top, top + count), part, batches[count]
 
     def _run(self, slots: Array, sequences: Indices) -> Array:
         """Each sequence's log likelihood, as (points, sequences)."""
@@ -235,16 +308,31 @@ class Likelihood:
         np.setbufsize(
             256
         )  # NumPy copies rows that are shorter than its buffer; the caller's errstate undoes this
-        for some, part, batch, unscored in pieces:
+        for some, part, batch in pieces:
             total = np.zeros(batch.shape, slots.dtype)
-            for step, odds in self.binding.run(np.ascontiguousarray(slots[:, some, part]), batch):
-                if len(skipped := unscored[step.number]) < batch.shape[1]:
-                    surprise = self.binding.surprise(odds, step)
+            for step, way in self.binding.run(np.ascontiguousarray(slots[:, some, part]), batch):
+                if len(skipped := step.batch.unscored[step.number]) < batch.shape[1]:
+                    surprise = way.surprise(step)
                     if len(skipped):
                         surprise[:, skipped] = 0
                     total -= surprise
             values[some, part] = total
         return values
+
+
+def require_comparable(
+    models: Sequence[Model], data: Callable[[Model], Sequences], advice: str = "fit them in separate commands"
+) -> None:
+    """A likelihood that covers more, such as the times, is on another scale."""
+    if len(models) < 2:
+        return
+    first, *others = (Likelihood(validated(Binding(model, data(model)))) for model in models)
+    for other in others:
+        if other.explains != first.explains:
+            raise InputError(
+                f"{first.model.name} explains {first.explains}, but {other.model.name} explains "
+                f"{other.explains}. Their likelihoods cannot be compared, so {advice}"
+            )
 
 
 def _sum_by(entries: Indices, owners: Indices, values: Array, shape: tuple[int, ...]) -> Array:

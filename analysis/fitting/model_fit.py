@@ -44,11 +44,11 @@ class ModelFit:
     def __init__(self, cohort: Cohort, model: Model, method: Method) -> None:
         self.cohort, self.model, self.method = cohort, model, method
         data = cohort.sequences(model)
-        self.notes = data.options.notes
         self.likelihood = likelihood = Likelihood(validated(Binding(model, data)))
         typical = likelihood(
             likelihood.centre[..., None].repeat(len(likelihood.units), axis=2), likelihood.units
         )
+        self.notes = likelihood.notes
         if (broken := ~np.isfinite(typical[0])).any():
             raise InputError(
                 f"the model {model.name} gives {names_of(cohort.labels[broken])} no finite "
@@ -101,6 +101,8 @@ class ModelFit:
     def trial_values(self) -> pd.DataFrame:
         """At the estimates, indexed by position in the whole trial table."""
         values, probabilities = self.likelihood.trial_values(self.position)
+        if not len(probabilities):
+            return pd.DataFrame(values, index=self.cohort.rows)
         options = self.likelihood.data.options
         for number, label in enumerate(options.labels if len(options.labels) <= MOST_LABELS else []):
             codes = options.code_of(number)

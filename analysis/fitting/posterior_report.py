@@ -96,7 +96,8 @@ def add_checks(page: Page, checks: pd.DataFrame, level: str) -> None:
         figure,
         f"{level}Predictive checks. Points are the real participants, and bars hold 95% of the cohorts "
         "that were drawn from the "
-        "posterior and played the task. An orange point is behaviour that the model does not reproduce.",
+        "posterior and answered in their place. An orange point is behaviour that the model does not "
+        "reproduce.",
     )
 
 

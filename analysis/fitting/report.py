@@ -8,7 +8,7 @@ from ...protocols.paradigm import load_paradigm
 from ..models import Positive
 from ..report.figures import COLOURS, CRITERIA, Palette, draw_comparison, new_figure, panel_grid, plain
 from ..report.page import Page
-from .figures import add_behaviour
+from .figures import add_behaviour, add_responses
 from .findings import findings, methods
 from .posterior_report import add_checks, add_effects, add_variation
 from .result import FitResult
@@ -48,8 +48,10 @@ def add_fit(page: Page, fit: FitResult) -> None:
     _add_comparison(page, fit)
     page.heading("Behaviour")
     getattr(figures, "add_behaviour", add_behaviour)(page, fit)
+    add_responses(page, fit)
     for level, rows in _levels(fit.checks, fit) if len(fit.checks) else []:
-        add_checks(page, rows, level)
+        for _, own in rows.groupby("of", sort=False):
+            add_checks(page, own, level)
     _add_parameters(page, fit)
 
 

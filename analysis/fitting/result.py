@@ -11,7 +11,7 @@ from ...protocols.settings import one_of
 from ...protocols.tables import TrialTable
 from ...protocols.tables.cells import names_of
 from ..common.arrays import Array
-from .checks import predictive_checks
+from .checks import predictive_checks, response_checks
 from .model_fit import ModelFit
 from .posterior_fit import PosteriorFit
 from .twins import simplest_twins
@@ -79,11 +79,12 @@ class FitResult:
     @cached_property
     def checks(self) -> pd.DataFrame:
         """The best model's simulated play beside the real play. If there can be none, a note says why."""
+        tables = [response_checks(fit) for fit in self.posteriors(self.best)]
         try:
-            return self._stack([predictive_checks(fit) for fit in self.posteriors(self.best)])
+            tables[:0] = [predictive_checks(fit) for fit in self.posteriors(self.best)]
         except InputError as error:
-            self.notes.append(f"There are no predictive checks, because {error}.")
-            return pd.DataFrame()
+            self.notes.append(f"There are no predictive checks of the model's own play, because {error}.")
+        return self._stack(tables)
 
     @cached_property
     def evidence(self) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,11 +10,11 @@ from ...protocols.errors import InputError
 from ..common.arrays import Array, Indices
 from .model import Model, Values
 from .parameters import Parameter, Split
+from .responses import Odds, Responding, Softmax
 from .rows import describe
 from .sequences import Sequences
 from .step import Batch, Step
-
-LARGEST_ODDS = 80.0  # log odds whose exponentials single precision can still add up
+from .timed import Timed
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Binding:
         (slots, sequences): the index of the free parameter in each.
     links
         Each slot's parameter.
+    explained
+        The columns of the decisions that the model predicts.
     """
 
     def __init__(self, model: Model, data: Sequences) -> None:
@@ -64,6 +67,31 @@ class Binding:
             slots += members
             self.links += [declared.parameter] * len(members)
         self.slots = np.array(slots)
+        for column in model.predicts:
+            data.answers(column)
+        later = [decision for decision in data.protocol.later_decisions if decision.column in model.predicts]
+        self._chooses = model.chooses or not later
+        self.explained = [data.first.name] * self._chooses + [decision.column for decision in later]
+        self._before = [decision.column for decision in later if not decision.after_outcome]
+        self._after = [decision.column for decision in later if decision.after_outcome]
+
+    @cached_property
+    def ways(self) -> dict[str, Responding]:
+        """For the column of each decision that the model explains, an example of how it responds."""
+        centre = self.natural(np.array([link.population[0] for link in self.links]))
+        batch, ways = Batch(self.data, self.data.rows[:1, :1], recording=True), {}
+        with np.errstate(all="ignore"):
+            for step, way in self.run(centre[:, None, None], batch):
+                way.check(step)
+                ways[step.answers.name] = way
+        if self.model.timed and not any(isinstance(way, Timed) for way in ways.values()):
+            raise InputError(f"{self.model.name}: only choices among options have modelled times")
+        return ways
+
+    @cached_property
+    def plain(self) -> bool:
+        """Whether all that the model explains is one softmax a trial."""
+        return [(name, type(way)) for name, way in self.ways.items()] == [(self.data.first.name, Softmax)]
 
     def in_slots(self, values: Array) -> Array:
         """From (parameters, units) to (slots, one point, sequences)."""
@@ -92,32 +120,31 @@ class Binding:
 
         return values_at
 
-    def log_odds(self, state: object, p: Values, step: Step) -> Array:
-        """The model's choice rule, as (options, points, sequences)."""
-        odds = self.model.choose(state, p, step)
-        shape = (step.options, *step.shape)
-        if isinstance(odds, np.ndarray) and odds.shape == shape:
-            return odds
-        if odds is None:
-            raise InputError(f"{self.model.name}: choose must return each option's log odds")
-        if len(odds) != step.options or (isinstance(odds, np.ndarray) and odds.ndim != len(shape)):
-            raise InputError(
-                f"{self.model.name}: choose must give a value for each of {step.options} options"
-            )
-        full = np.empty(shape, step.precision)
-        for option, value in enumerate(odds):
-            full[option] = value
-        return full
+    def respond(self, state: object, p: Values, step: Step) -> Responding:
+        """The model's prediction of the decision that this step belongs to."""
+        method = "choose" if step.answers.first else f"predict_{step.answers.name}"
+        given = getattr(self.model, method)(state, p, step)
+        if isinstance(given, Softmax):
+            given.odds = self._log_odds(given.odds, step, method)
+        if isinstance(given, Responding):
+            return given
+        odds = self._log_odds(given, step, method)
+        return Timed(odds, p.boundary, p.nondecision) if self.model.timed else Softmax(odds)
 
-    def run(self, slots: Array, batch: Batch) -> Iterator[tuple[Step, Array]]:
-        """Run the model, and yield each step with its log odds, which the next step may overwrite."""
+    def run(self, slots: Array, batch: Batch) -> Iterator[tuple[Step, Responding]]:
+        """Run the model, and yield each decision with its prediction, which the next step may overwrite."""
         values_at, steps = self.values(slots, batch), batch.steps()
         state = self.model.start(values_at(0), steps[0])
         for step in steps:
             p = values_at(step.number)
-            yield step, self.log_odds(state, p, step)
-            if step.recording or step is not steps[-1]:
+            if self._chooses:
+                yield step, self.respond(state, p, step)
+            if self._before:
+                yield from self._later(self._before, state, p, step)
+            if step.recording or self._after or step is not steps[-1]:
                 state = self.update(state, p, step)
+            if self._after:
+                yield from self._later(self._after, state, p, step)
 
     def update(self, state: object, p: Values, step: Step) -> object:
         after = self.model.update(state, p, step)
@@ -125,25 +152,28 @@ class Binding:
             raise InputError(f"{self.model.name}: update must return the state")
         return after
 
-    def surprise(self, odds: Array, step: Step) -> Array:
-        """Minus the log probability of the choice."""
-        if step.options == 2 and not self.data.layout.offered:
-            against = odds[:1] - odds[1:]
-            against *= step.chosen[1] - step.chosen[0]
-        else:
-            against = odds - odds.take(step.chosen_cells)
-            if self.data.layout.offered:
-                against += np.where(step.offered > 0, 0, -np.inf).astype(against.dtype)
-        # Of two options only the other is listed, and the chosen one adds 1.
-        if not against.max() < LARGEST_ODDS:
-            top = np.maximum.reduce(against, initial=0)
-            total = np.add.reduce(np.exp(against - top)) + (len(against) < step.options) * np.exp(-top)
-            return np.log(total) + top  # type: ignore[no-any-return]
-        np.exp(against, out=against)
-        total = (
-            np.add(against[0], 1, out=against[0]) if len(against) < step.options else np.add.reduce(against)
-        )
-        return np.log(total, out=total)  # type: ignore[no-any-return]
+    def _later(
+        self, columns: list[str], state: object, p: Values, step: Step
+    ) -> Iterator[tuple[Step, Responding]]:
+        for own in map(step.decision, columns):
+            if step.recording or len(own.batch.unscored[step.number]) < step.shape[1]:
+                yield own, self.respond(state, p, own)
+
+    def _log_odds(self, odds: Odds | None, step: Step, method: str) -> Array:
+        """As (options, points, sequences)."""
+        shape = (step.options, *step.shape)
+        if isinstance(odds, np.ndarray) and odds.shape == shape:
+            return odds
+        if odds is None:
+            raise InputError(f"{self.model.name}: {method} must return each option's log odds")
+        if len(odds) != step.options or (isinstance(odds, np.ndarray) and odds.ndim != len(shape)):
+            raise InputError(
+                f"{self.model.name}: {method} must give a value for each of {step.options} options"
+            )
+        full = np.empty(shape, step.precision)
+        for option, value in enumerate(odds):
+            full[option] = value
+        return full
 
     def _free_of_row(self, split: Split, free: list[str]) -> Indices:
         codes, levels = self.data.levels(split.column)
@@ -157,10 +187,3 @@ class Binding:
                 f"{split.column} {levels[codes[unknown[0]]]!r}"
             )
         return of_row[codes]
-
-
-def softmax(odds: Array, offered: Array) -> Array:
-    """Over the first axis."""
-    odds = np.where(offered > 0, odds, -np.inf)
-    weights = np.exp(odds - odds.max(axis=0))
-    return weights / weights.sum(axis=0)  # type: ignore[no-any-return]

@@ -9,7 +9,7 @@ from ...protocols.paradigm import load_paradigm
 from ...protocols.protocol import Protocol
 from ...protocols.scripts import is_script, load_script, subclasses_in
 from ...protocols.settings import one_of
-from .model import Model
+from .model import WITH_TIMES, Model, with_times
 from .parameters import Parameter
 
 ModelSource = str | Path | Model | type[Model]
@@ -23,9 +23,13 @@ def default_model(protocol: Protocol) -> Model:
 
 
 def find_models(protocol: Protocol, wanted: ModelSource | Iterable[ModelSource] | None = None) -> list[Model]:
-    """Models from their names, `.py` files, classes or objects. By default, all of the paradigm's."""
+    """Models from their names, `.py` files, classes or objects.
+
+    By default, all of the paradigm's that explain the same answers as its first.
+    """
     if wanted is None:
         models = _models_in(_module(protocol))
+        models = [model for model in models if _subject(model) == _subject(models[0])]
     else:
         sources = [wanted] if isinstance(wanted, str | Path | Model | type) else wanted
         models = [model for source in sources for model in _resolve(source, protocol)]
@@ -43,6 +47,10 @@ def find_models(protocol: Protocol, wanted: ModelSource | Iterable[ModelSource] 
     return models
 
 
+def _subject(model: Model) -> tuple[bool, bool, list[str]]:
+    return model.chooses, model.timed, model.predicts
+
+
 def _module(protocol: Protocol) -> ModuleType:
     return load_paradigm(protocol.paradigm).module("models")
 
@@ -55,6 +63,8 @@ def _resolve(source: ModelSource, protocol: Protocol) -> list[Model]:
     if is_script(str(source)):
         return _models_in(load_script(Path(source)))
     known = {model.name.lower(): model for model in _models_in(_module(protocol))}
+    if str(source).lower().endswith(WITH_TIMES) and str(source).lower() not in known:
+        return [with_times(model) for model in _resolve(str(source)[: -len(WITH_TIMES)], protocol)]
     if str(source).lower() not in known:
         raise InputError(f"{protocol.name} has no model {str(source)!r}; {one_of(source, known)}")
     return [known[str(source).lower()]]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...protocols.errors import InputError
 from ...protocols.protocol import Protocol
 from ...protocols.settings import one_of
-from ..common.arrays import Indices
+from ..common.arrays import Array, Indices
 from .layout import Layout, layout_of
 
 
@@ -33,6 +33,14 @@ def column_of(table: pd.DataFrame, column: str) -> "pd.Series[float]":
     return table[column]
 
 
+def numbers_of(table: pd.DataFrame, column: str) -> Array:
+    cells = column_of(table, column)
+    try:
+        return np.array(cells.to_numpy(float, na_value=np.nan), np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{column} holds text: use trial.equals({column!r}, level)") from None
+
+
 def level_text(level: object) -> str:
     """A column of numbers may hold 1 or 1.0, and both are the level "1"."""
     return str(level).removesuffix(".0") if isinstance(level, float) else str(level)
@@ -49,8 +57,11 @@ def scored_rows(table: pd.DataFrame, protocol: Protocol) -> NDArray[np.bool_]:
     """The participant's own sound answers: the rows that have a likelihood."""
     layout = layout_of(protocol)
     answered = column_of(table, protocol.answer_column).notna().to_numpy()
-    spoiled = table["spoiled"].notna().to_numpy() if "spoiled" in table else np.False_
-    return answered & ~observed_rows(table, layout) & ~spoiled
+    return answered & ~observed_rows(table, layout) & sound_rows(table)
+
+
+def sound_rows(table: pd.DataFrame) -> NDArray[np.bool_]:
+    return table["spoiled"].isna().to_numpy() if "spoiled" in table else np.ones(len(table), bool)
 
 
 def describe(table: pd.DataFrame, row: int) -> str:

@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from ...protocols.errors import InputError
 from ...protocols.protocol import Protocol
+from ...protocols.settings import one_of
 from ..common.arrays import Array, Indices
+from .answers import Answers
 from .layout import layout_of
 from .options import Options
-from .rows import column_of, group_numbers, level_text, observed_rows, scored_rows
+from .rows import column_of, group_numbers, level_text, numbers_of, observed_rows
 
 
 class Learner(typing.Protocol):
@@ -55,32 +57,45 @@ class Sequences:
         for column in (*model.resets, *layout_of(protocol).apart, *layout_of(protocol).observed):
             self._require_sound(column)
         self.table, self.protocol, self.layout = table, protocol, layout_of(protocol)
-        self.answer_column = protocol.answer_column
+        self._answers: dict[str, Answers] = {}
         self._arrays: dict[object, Array] = {}
         self._levels: dict[str, tuple[Indices, list[str]]] = {}
         self.observed = observed_rows(table, self.layout)
-        self.answered = column_of(table, protocol.answer_column).notna().to_numpy()
-        self.scored = scored_rows(table, protocol)
-        if steps is None:
-            steps = self.answered | model.learns_from_misses
         sessions = ["session"] if "session" in table else []
         within = group_numbers(table, [*sessions, *self.layout.apart, *model.resets])
         self._sequence = pd.factorize(units * (within.max() + 1) + within)[0]
-        self._arrange(np.flatnonzero(steps))
+        self.first = self.answers(protocol.answer_column)
+        self._arrange(np.flatnonzero(self.first.given | model.learns_from_misses if steps is None else steps))
         self.units = units[self.rows[0]]
-        self.options = Options(table, protocol, self._sequence)
+
+    @property
+    def options(self) -> Options:
+        return self.first.options
+
+    def answers(self, column: str) -> Answers:
+        """Those of one of the protocol's decisions."""
+        if column not in self._answers:
+            decisions = {decision.column: decision for decision in self.protocol.decisions}
+            if column not in decisions:
+                raise InputError(
+                    f"{self.protocol.name} has no decision {column!r}; {one_of(column, decisions)}"
+                )
+            self._answers[column] = Answers(
+                self.table, self.protocol, decisions[column], self._sequence, self._faults
+            )
+        return self._answers[column]
 
     def numbers(self, column: str) -> Array:
         self._require_sound(column)
         if column not in self._arrays:
-            try:
-                numbers = column_of(self.table, column).to_numpy(float, na_value=np.nan)
-                self._arrays[column] = np.asarray(numbers, np.float64)
-            except InputError:
-                raise
-            except (TypeError, ValueError):
-                raise InputError(f"{column} holds text: use trial.equals({column!r}, level)") from None
+            self._arrays[column] = numbers_of(self.table, column)
         return self._arrays[column]
+
+    def write(self, column: str, rows: Indices, values: Array) -> None:
+        """Give a simulated answer to rows that had none."""
+        answers = self.answers(column)
+        self.numbers(column)[rows], answers.given[rows] = values, True
+        answers.place(rows, values)
 
     def levels(self, column: str) -> tuple[Indices, list[str]]:
         """Each row's index among the column's levels, and those levels as text."""
@@ -97,20 +112,6 @@ class Sequences:
                 codes
             ]
         return self._arrays[column, level]
-
-    def marks(self, column: str) -> Array:
-        """(options, 1, rows): 1 for the option that the column names."""
-        if (column,) not in self._arrays:
-            options = np.arange(self.options.count)[:, None, None]
-            self._arrays[column,] = (self.options.codes[column] == options).astype(float)
-        return self._arrays[column,]
-
-    def offered(self) -> Array:
-        """(options, 1, rows): 1 for each option on offer."""
-        if () not in self._arrays:
-            marks = [self.marks(column) for column in self.layout.offered]
-            self._arrays[()] = np.max(marks or [np.ones((self.options.count, 1, len(self.table)))], axis=0)
-        return self._arrays[()]
 
     def watched(self) -> Array:
         """1 for each row that shows someone else's choice."""

@@ -13,14 +13,13 @@ from ...protocols.errors import InputError
 from ...protocols.participant import Participant, check_seed, cohort
 from ...protocols.protocol import Protocol
 from ...protocols.settings import one_of
+from ...protocols.timing import Mode
 from ...protocols.trials import Trial
-from ..common.arrays import Array, Indices
+from ..common.arrays import Array
 from . import Model, default_model, find_models
-from .binding import Binding, softmax
 from .lookup import ModelSource
-from .sequences import Sequences
-from .step import Batch
-from .validation import validated
+from .playing import Players
+from .schedule_table import ScheduleTable
 
 MAX_SUBJECTS = 20_000
 # Playing people in groups bounds the memory that their schedules take.
@@ -47,30 +46,13 @@ class Simulation:
     values: pd.DataFrame
 
 
-class ScheduleTable:
-    """Some people's schedules as a table, with the row that each option of each trial would leave.
-
-    Making one costs more than playing it, so several models can share it.
-    """
-
-    def __init__(self, people: Sequence[Participant], schedules: Sequence[Sequence[Trial]]) -> None:
-        trials = [trial for schedule in schedules for trial in schedule]
-        self.lengths = [len(schedule) for schedule in schedules]
-        self.counts = np.array([len(trial.options) or 1 for trial in trials])
-        self.owners = np.repeat(np.arange(len(people)), self.lengths).repeat(self.counts)
-        self.identities = pd.DataFrame({"participant_id": [person.id for person in people]})
-        if any(person.session for person in people):
-            self.identities["session"] = [person.session for person in people]
-        rows = pd.DataFrame([trial.row(label) for trial in trials for label in trial.options or [None]])
-        self.table = pd.concat([self.identities.take(self.owners).reset_index(drop=True), rows], axis=1)
-
-
 def simulate(
     protocol: str | Path | Protocol,
     model: ModelSource | None = None,
     subjects: int = 30,
     seed: int = 0,
     parameters: Given = None,
+    mode: Mode = "behavioural",
 ) -> Simulation:
     """Simulate a cohort. With the same seed, a larger cohort begins with the smaller one's people.
 
@@ -80,6 +62,8 @@ def simulate(
         A name, a `.py` file that holds one model, or a model. By default the paradigm's winning model.
     parameters
         For any parameter, one value or one for each person. The rest come from the model's typical ranges.
+    mode
+        The timing whose deadlines apply to a model with response times.
     """
     if not 1 <= subjects <= MAX_SUBJECTS:
         raise InputError(f"--subjects must be from 1 to {MAX_SUBJECTS:,}, got {subjects}")
@@ -91,7 +75,9 @@ def simulate(
     parts = []
     for first in range(0, subjects, GROUP):
         group = people[first : first + GROUP]
-        offers = ScheduleTable(group, [protocol.schedule(person) for person in group])
+        offers = ScheduleTable(
+            group, [protocol.schedule(person) for person in group], _deadlines(protocol, mode)
+        )
         parts.append(_play(protocol, player, group, offers, truth[:, first : first + GROUP]))
     tables = zip(*((part.trials, part.parameters, part.values) for part in parts), strict=True)
     return Simulation(*(pd.concat(table, ignore_index=True) for table in tables))
@@ -103,6 +89,7 @@ def play(
     participants: Sequence[Participant],
     schedules: Sequence[Sequence[Trial]] | ScheduleTable,
     parameters: Given = None,
+    mode: Mode = "behavioural",
 ) -> Simulation:
     """Let a model answer each participant's schedule. A person's answers do not depend on the others.
 
@@ -110,8 +97,9 @@ def play(
     """
     protocol = load_protocol(protocol)
     player = _one_model(protocol, model)
-    offers = schedules if isinstance(schedules, ScheduleTable) else ScheduleTable(participants, schedules)
-    return _play(protocol, player, participants, offers, _true_values(player, participants, parameters))
+    if not isinstance(schedules, ScheduleTable):
+        schedules = ScheduleTable(participants, schedules, _deadlines(protocol, mode))
+    return _play(protocol, player, participants, schedules, _true_values(player, participants, parameters))
 
 
 def _one_model(protocol: Protocol, source: ModelSource | None) -> Model:
@@ -119,6 +107,12 @@ def _one_model(protocol: Protocol, source: ModelSource | None) -> Model:
     if len(models) > 1:
         raise InputError(f"{source} holds {len(models)} models, and only one can play")
     return models[0]
+
+
+def _deadlines(protocol: Protocol, mode: Mode) -> dict[str, float]:
+    """Columns for those that a fit would not assume."""
+    timed = [decision for decision in protocol.decisions if decision.time and mode != "behavioural"]
+    return {decision.deadline: protocol.deadline(decision.phase, mode) for decision in timed}
 
 
 def _true_values(model: Model, people: Sequence[Participant], given: Given) -> Array:
@@ -144,53 +138,17 @@ def _true_values(model: Model, people: Sequence[Participant], given: Given) -> A
 def _play(
     protocol: Protocol, model: Model, people: Sequence[Participant], offers: ScheduleTable, truth: Array
 ) -> Simulation:
-    table, counts, owners, identities = offers.table, offers.counts, offers.owners, offers.identities
-    firsts = counts.cumsum() - counts
-    uniforms = np.zeros(len(table))
-    uniforms[firsts] = np.concatenate(
-        [person.random("choices").random(count) for person, count in zip(people, offers.lengths, strict=True)]
-    )
-    choices = np.zeros(len(table), np.intp)
-    choices[firsts] = counts
-    # Practice is played by a twin, so that it teaches nothing to a model that never resets.
-    twins = 2 * owners + (table["block"].to_numpy() == 0)
-    data = Sequences(table, protocol, model, twins, steps=choices > 0)
-    picked, values = _choose(validated(Binding(model, data)), truth.repeat(2, axis=1), choices, uniforms)
-
-    parameters = identities.take(np.arange(len(people)).repeat(len(truth))).reset_index(drop=True)
+    players = Players(protocol, model, people, offers)
+    with np.errstate(all="ignore"):
+        players.play(truth)
+    trials = players.offers.table.take(players.picked).reset_index(drop=True)
+    idle = [own.deadline for own in protocol.decisions if own.time not in players.written]
+    trials = trials.drop(columns=[name for name in idle if name in offers.fixed])
+    for name, values in players.written.items():
+        trials[name] = np.where(np.isnan(values), trials.get(name, np.nan), values).astype(float)
+    parameters = offers.identities.take(np.arange(len(people)).repeat(len(truth))).reset_index(drop=True)
     return Simulation(
-        table.take(picked[firsts]).reset_index(drop=True).assign(simulated=1),
+        trials.assign(simulated=1),
         parameters.assign(model=model.name, parameter=list(model.free) * len(people), value=truth.T.ravel()),
-        pd.DataFrame({name: column[picked[firsts]] for name, column in values.items()}),
+        pd.DataFrame(players.values),
     )
-
-
-def _choose(
-    binding: Binding, truth: Array, counts: Indices, uniforms: Array
-) -> tuple[Indices, dict[str, Array]]:
-    """The row picked, at each trial's first row, where `counts` gives its options; and trial-wise values."""
-    model, data = binding.model, binding.data
-    picked = np.arange(len(counts))
-    values: dict[str, Array] = {}
-    batch, slots = Batch(data, data.rows, recording=True), binding.in_slots(truth)
-    steps = batch.steps()
-    places, everyone = np.arange(counts.max())[:, None], np.arange(len(data.units))
-    values_at = binding.values(slots, batch)
-    state = model.start(values_at(0), steps[0])
-    for number, step in enumerate(steps):
-        odds = binding.log_odds(state, values_at(number), step)
-        first, count = step.rows, counts[step.rows]
-        options = data.options.codes[data.protocol.answer_column][first + np.minimum(places, count - 1)]
-        shares = softmax(odds[options, 0, everyone], (places < count).astype(float))
-        live = number < data.lengths
-        if np.isnan(shares[:, live]).any():
-            raise InputError(f"the model {model.name} gives choice probabilities that are not numbers")
-        place = np.minimum((shares.cumsum(axis=0) < uniforms[first]).sum(axis=0), count - 1)
-        chosen = Batch(data, (first + place)[None], recording=True)
-        (after,) = chosen.steps()
-        after.record(choice_probability=np.where(after.observed, np.nan, shares[place, everyone]))
-        state = binding.update(state, binding.values(slots, chosen)(0), after)
-        picked[first[live]] = after.rows[live]
-        after.recorded |= step.recorded
-        after.store(values, live)
-    return picked, values

@@ -1,12 +1,15 @@
 """One trial of many sequences at once, as a model sees it."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..common.arrays import Array, Indices, Precision
+from ...protocols.errors import InputError
+from ..common.arrays import Array, Indices, Mask, Precision
+from .answers import Answers
 from .sequences import Sequences
 
 
@@ -17,6 +20,8 @@ class Batch:
     ----------
     rows
         (steps, sequences): positions in the table.
+    answers
+        The decision that its options and choices belong to. By default the trial's first.
     """
 
     def __init__(
@@ -26,29 +31,70 @@ class Batch:
         points: int = 1,
         recording: bool = False,
         precision: Precision = np.float64,
+        answers: Answers | None = None,
     ) -> None:
         self.data, self.rows, self.recording, self.precision = data, rows, recording, precision
-        self.shape = (points, rows.shape[1])
-        self.choices = data.options.codes[data.protocol.answer_column][rows]
-        self._cells = np.arange(points * rows.shape[1]).reshape(self.shape)
-        self._offsets, self._latest = self.choices * self._cells.size, (-1, self._cells)
+        self.shape, self.answers = (points, rows.shape[1]), answers or data.first
+        self._latest: tuple[int, Indices] | None = None
         self._gathered: dict[tuple[object, ...], Array] = {}
+        self._others: dict[str, Batch] = {}
 
     def steps(self) -> list["Step"]:
         return [Step(self, number) for number in range(len(self.rows))]
 
+    def of(self, column: str) -> "Batch":
+        """The same trials, as another of their decisions sees them."""
+        if column == self.answers.name:
+            return self
+        if column not in self._others:
+            answers, points = self.data.answers(column), self.shape[0]
+            self._others[column] = Batch(
+                self.data, self.rows, points, self.recording, self.precision, answers
+            )
+        return self._others[column]
+
+    @cached_property
+    def live(self) -> Mask:
+        """False where a short sequence only repeats its last row."""
+        return np.diff(self.rows, axis=0, prepend=-1) != 0  # type: ignore[no-any-return]
+
+    @cached_property
+    def scored(self) -> Mask:
+        return self.live & self.answers.scored[self.rows]
+
+    @cached_property
+    def unscored(self) -> list[Indices]:
+        return [np.flatnonzero(row) for row in ~self.scored]
+
+    @cached_property
+    def choices(self) -> Indices:
+        return self.answers.options.codes[self.answers.name][self.rows]
+
+    @cached_property
+    def chosen(self) -> Array:
+        options = np.arange(self.answers.options.count)[:, None, None]
+        return (self.choices[:, None, None] == options).astype(self.precision)  # type: ignore[no-any-return]
+
+    @cached_property
+    def sides(self) -> Array:
+        return self.chosen[:, 1] - self.chosen[:, 0]
+
     def chosen_cells(self, number: int) -> Indices:
-        if self._latest[0] != number:
-            self._latest = number, self._cells + self._offsets[number]
+        if self._latest is None or self._latest[0] != number:
+            self._latest = number, self._cells + self.choices[number] * self._cells.size
         return self._latest[1]
 
     def gather(self, source: Callable[..., Array], *arguments: object) -> Array:
-        """(steps, ..., sequences), from a method of `Sequences` with the table's rows on its last axis."""
+        """(steps, ..., sequences), from a function that gives the table's rows on its last axis."""
         key = (source, *arguments)
         if key not in self._gathered:
             gathered = source(*arguments).take(self.rows, axis=-1).astype(self.precision, copy=False)
             self._gathered[key] = np.moveaxis(gathered, -2, 0)
         return self._gathered[key]
+
+    @cached_property
+    def _cells(self) -> Indices:
+        return np.arange(self.shape[0] * self.shape[1]).reshape(self.shape)
 
 
 class Step:
@@ -58,8 +104,6 @@ class Step:
     ----------
     shape
         (points, sequences), the shape of each parameter.
-    options
-        How many options there are.
     precision
         The type of the parameters and columns. A state of the same type is quickest.
     protocol
@@ -71,22 +115,42 @@ class Step:
     """
 
     def __init__(self, batch: Batch, number: int) -> None:
-        self._batch, self.data, self.number = batch, batch.data, number
+        self.batch, self.data, self.number = batch, batch.data, number
         self.shape, self.recording, self.rows = batch.shape, batch.recording, batch.rows[number]
-        self.options, self.precision = batch.data.options.count, batch.precision
+        self.answers, self.precision = batch.answers, batch.precision
         self.protocol: Any = batch.data.protocol
         self.recorded: dict[str, Array] = {}
 
     def __getitem__(self, column: str) -> Array:
         """A column of numbers, such as `trial["outcome"]`."""
-        return self._gather(self.data.numbers, column)
+        return self.gather(self.data.numbers, column)
 
     def __contains__(self, column: str) -> bool:
         return column in self.data.table
 
+    def get(self, column: str, default: float) -> Array:
+        """The same, with `default` in place of an empty cell."""
+        return np.where(np.isnan(cells := self[column]), self.precision(default), cells)
+
+    def decision(self, column: str) -> "Step":
+        """This trial with the options and the choice of one of its later decisions."""
+        step = Step(self.batch.of(column), self.number)
+        step.recorded = self.recorded
+        return step
+
+    @property
+    def options(self) -> int:
+        """How many options there are."""
+        return self.answers.options.count
+
+    @property
+    def answered(self) -> Array:
+        """1 where there is an answer, and 0 where it was missed or not asked for."""
+        return self.gather(self.answers.answered)
+
     def equals(self, column: str, level: str | float) -> Array:
         """1 where a column has this level, and otherwise 0."""
-        return self._gather(self.data.equals, column, level)
+        return self.gather(self.data.equals, column, level)
 
     def per_option(self, value: ArrayLike) -> Array:
         """A new array with this value for every option: a start state."""
@@ -95,17 +159,22 @@ class Step:
     @property
     def chosen(self) -> Array:
         """1 for the chosen option, and 0 for the others."""
-        return self._gather(self.data.marks, self.data.answer_column)
+        return self.batch.chosen[self.number]  # type: ignore[no-any-return]
+
+    @property
+    def side(self) -> Array:
+        """Of two options: 1 where the second was chosen, and -1 where the first was."""
+        return self.batch.sides[self.number]  # type: ignore[no-any-return]
 
     @property
     def chosen_cells(self) -> Indices:
         """The chosen option's flat indices in an array like `per_option`'s. They mean nothing on a miss."""
-        return self._batch.chosen_cells(self.number)
+        return self.batch.chosen_cells(self.number)
 
     @property
     def offered(self) -> Array:
         """1 for each option on offer, and 0 for the others."""
-        return self._gather(self.data.offered)
+        return self.gather(self.answers.offered)
 
     @property
     def unchosen(self) -> Array:
@@ -115,12 +184,27 @@ class Step:
     @property
     def observed(self) -> Array:
         """1 where the choice is someone else's, and 0 where it is the participant's own."""
-        return self._gather(self.data.watched)
+        return self.gather(self.data.watched)
 
     def of_chosen(self, values: Array) -> Array:
         """The chosen option's entry, from an array whose last three axes are (options, points, sequences)."""
         marked = values * self.chosen
         return marked[..., 0, :, :] + marked[..., 1, :, :] if self.options == 2 else marked.sum(axis=-3)
+
+    def of_offered(self, *columns: str) -> Array:
+        """For each option, the number shown with it: one column for each place, such as left and right."""
+        offers = self.answers.offers
+        if len(columns) != len(offers):
+            raise InputError(
+                f"of_offered needs a column for each of those that name the options: {', '.join(offers)}"
+                if offers
+                else "of_offered needs to know each place's option: set Layout(offered=...)"
+            )
+        shown = (
+            self.gather(self.answers.marks, offer) * self.get(name, 0)
+            for offer, name in zip(offers, columns, strict=True)
+        )
+        return sum(shown, np.zeros((), self.precision))
 
     def record(self, **values: ArrayLike) -> None:
         """Name trial-wise values, one number a trial. They become columns of the trial-wise output."""
@@ -135,5 +219,5 @@ class Step:
                 columns[name] = np.full(len(self.data.table), np.nan)
             columns[name][self.rows[live]] = value[live]
 
-    def _gather(self, source: Callable[..., Array], *arguments: object) -> Array:
-        return self._batch.gather(source, *arguments)[self.number]  # type: ignore[no-any-return]
+    def gather(self, source: Callable[..., Array], *arguments: object) -> Array:
+        return self.batch.gather(source, *arguments)[self.number]  # type: ignore[no-any-return]

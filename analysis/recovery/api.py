@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import get_args
 
+import numpy as np
 from rich.progress import TimeRemainingColumn
 
 from ...protocols.catalogue import load_protocol
@@ -19,9 +20,11 @@ from ...protocols.tsv import write_table
 from ..common.progress import progress_bars
 from ..fitting.api import FEWEST_FOR_EM, Models
 from ..fitting.findings import METHODS
+from ..fitting.likelihood import require_comparable
 from ..models import Model, default_model, layout_of
 from ..models.layout import Method
 from ..models.score import default_score, trial_scores
+from ..models.sequences import Sequences
 from ..models.serialisation import Serialised
 from ..models.simulation import simulate
 from .effects import Effect
@@ -228,6 +231,12 @@ def _checked_jobs(plan: RecoveryPlan) -> list[Job]:
         raise InputError(
             f"a cohort may have {MAX_COHORT_TRIALS:,} trials at most, and {largest:,} people "
             f"with {len(sample):,} each have more"
+        )
+    if "models" in plan.analyses:
+        require_comparable(
+            list(models.values()),
+            lambda model: Sequences(sample, protocol, model, np.zeros(len(sample), np.intp)),
+            "add --only parameters",
         )
     if "curve" in plan.analyses:
         trial_scores(sample, protocol, str(plan.score))

@@ -15,8 +15,9 @@ from ...protocols.tables import TrialTable
 from ..common.arrays import Array
 from ..fitting import Fit
 from ..fitting.api import fit_checked
+from ..models.schedule_table import ScheduleTable
 from ..models.serialisation import Serialised
-from ..models.simulation import GROUP, ScheduleTable, play
+from ..models.simulation import GROUP, play
 from .curve import scores_by_value, swept_values
 from .designed import ESS, tested_cohort
 from .plan import Job, RecoveryPlan

@@ -99,4 +99,6 @@ class RecoveryPlan:
     def _fingerprint(self, model: Model) -> str:
         """How the model behaves, which also shows a change in a notebook or in a module that it imports."""
         played = simulate(self.serialised.unpack()[0], model, subjects=3)
-        return f"{', '.join(model.free)}: {np.log(played.values['choice_probability']).sum():.6g}"
+        chances = played.values.filter(like="_probability").to_numpy()
+        predictions = played.values.filter(like="predicted_").to_numpy()
+        return f"{', '.join(model.free)}: {np.nansum(np.log(chances)) + np.nansum(predictions):.6g}"

@@ -24,6 +24,7 @@ from .cells import (
     place,
     refuse,
 )
+from .offers import offered_columns
 
 PEOPLE = ("participant_id", "session")
 COUNTERS = ("block", "trial")
@@ -79,7 +80,10 @@ def check_table(
     if isinstance(answers, Labels) and not given[answer].levels:
         offered = protocol.options_by_block
         known = [*listed, *map(label, set().union(*offered))]
-        _check_choices(table, answer, answers, np.cumsum(starts), options or max(map(len, offered)), known)
+        sides = offered_columns(table, protocol)
+        shown = {name for side in sides for name in Labels.of(table[side], label).names}
+        count = len(shown) or options or max(map(len, offered))
+        _check_choices(table, answer, answers, np.cumsum(starts), count, [*known, *shown])
     for name, column in given.items():
         cells = values[name]
         if column.present == "answered" or column is RESPONSE_TIME:

@@ -1,9 +1,10 @@
 """Reading a data set that sociolab recorded as one trial table."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,7 +48,8 @@ def read_dataset(path: Path, protocol: Protocol | None) -> tuple["pd.DataFrame",
             "run": summary["index"],
         }
         asked = answers[RecordingKey.of(summary)[:2]]
-        rows += [{**who, **trial} for trial in recording.trials]
+        deadlines = _other_deadlines(summary, protocol)
+        rows += [{**who, **trial, **deadlines} for trial in recording.trials]
         for row in rows[-len(recording.trials) :] if asked else ():
             row |= {name: answer for name, answer in asked.items() if name not in row}
         places += [(file, number + 1) for number in range(len(recording.trials))]
@@ -55,6 +57,16 @@ def read_dataset(path: Path, protocol: Protocol | None) -> tuple["pd.DataFrame",
     if table["session"].isna().all():
         return table.drop(columns="session"), protocol, notes
     return table.fillna({"session": "none"}), protocol, notes
+
+
+def _other_deadlines(summary: Mapping[str, Any], protocol: Protocol) -> Row:
+    """Those of a recording, such as one in the scanner, that are not the ones that a fit would assume."""
+    stored, found = summary["protocol"].get("timing", {}).get(summary["mode"], {}), Row()
+    for decision in protocol.decisions:
+        if decision.time and decision.phase in stored:
+            seconds = (stored[decision.phase] or {}).get("max", inf)
+            found |= {decision.deadline: seconds} if seconds != protocol.deadline(decision.phase) else {}
+    return found
 
 
 def read_recordings(path: Path, protocol: Protocol | None) -> tuple[list[Recording], Protocol, list[str]]:

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ....protocols.errors import InputError
-from ...models import Array, Layout, Model, Parameter, Positive, Rate, Step, Values
+from ...models import Amount, Array, Layout, Model, Parameter, Positive, Rate, Real, Step, Values
 
 LAYOUT = Layout(labels=(0, 1))
 EQUAL_SPLIT = 0.5
@@ -126,6 +126,54 @@ class NormBayes(NormLearner):
         return 1 / (weight + seen + 1)
 
 
+class Feelings(NamedTuple):
+    """Each partner's norm, and the fading sums of payoffs and of norm prediction errors."""
+
+    human: Array
+    computer: Array
+    payoffs: Array | float
+    errors: Array | float
+
+
+class Mood(Model):
+    """Chooses as `NormRW` does. Mood is a baseline plus fading sums of recent payoffs and of how far recent
+    offers exceeded the norm, in the form of Rutledge et al. (2014). It carries over from partner to partner.
+    """
+
+    resets = ()
+    learns_from_misses = True
+    responder = NormRW()
+
+    def start(self, p: Values, trial: Step) -> Feelings:
+        norm = self.responder.start(p, trial).norm
+        return Feelings(norm, norm, 0.0, 0.0)
+
+    def choose(self, now: Feelings, p: Values, trial: Step) -> tuple[float, Array]:
+        return 0.0, p.beta * self.responder.utility(self._history(now, trial), p, trial)
+
+    def update(self, now: Feelings, p: Values, trial: Step) -> Feelings:
+        history, (share, _) = self._history(now, trial), share_and_stake(trial)
+        norm, human = self.responder.next_norm(history, p, trial), trial.equals("partner", "human") > 0
+        kept = p.persistence if "persistence" in self.parameters else 0.0
+        return Feelings(
+            np.where(human, norm, now.human),
+            np.where(human, now.computer, norm),
+            kept * now.payoffs + share * trial.chosen[1],
+            kept * now.errors + share - history.norm,
+        )
+
+    def predict_mood(self, now: Feelings, p: Values, trial: Step) -> Amount:
+        mood = p.baseline
+        if "payoff_weight" in self.parameters:
+            mood = mood + p.payoff_weight * now.payoffs
+        if "norm_weight" in self.parameters:
+            mood = mood + p.norm_weight * now.errors
+        return Amount(mood, p.mood_noise)
+
+    def _history(self, now: Feelings, trial: Step) -> History:
+        return History(np.where(trial.equals("partner", "human") > 0, now.human, now.computer), np.nan, 0)
+
+
 def with_and_without_split(kind: type[Model], name: str, envy: Parameter, **others: Parameter) -> list[Model]:
     split = envy.by("partner", human="envy_human", computer="envy_computer")
     return [
@@ -138,9 +186,27 @@ NORM_ENVY = Positive(typical=(0.6, 6.0), meaning="Dislike of an offer below the 
 ENVY = Positive(typical=(0.12, 1.5), meaning="Dislike of getting less than the proposer")
 ALPHA = Rate(typical=(0.02, 0.5), meaning="Learning rate: how far each offer moves the norm")
 PRIOR_WEIGHT = Positive(typical=(1.0, 40.0), meaning="How many offers the norm of an equal split is worth")
+CONSTANT_MOOD = {
+    "envy": NORM_ENVY,
+    "alpha": ALPHA,
+    "beta": BETA,
+    "baseline": Real(typical=(25, 75), meaning="Mood, from 0 to 100, before any payoff or surprise"),
+    "mood_noise": Positive(typical=(4, 20), meaning="The SD of a rating around the model's mood"),
+}
+FADING = {
+    "persistence": Rate(typical=(0.15, 0.8), meaning="The share of a trial's effect on mood left by the next")
+}
+PAYOFF = {"payoff_weight": Real(typical=(-10, 90), meaning="Mood gained from a payoff of the whole stake")}
+NORM = {
+    "norm_weight": Real(typical=(-10, 90), meaning="Mood gained from an offer a whole stake above the norm")
+}
 MODELS = [
     *with_and_without_split(FehrSchmidt, "fehr-schmidt", ENVY),
     *with_and_without_split(NormRW, "norm-rw", NORM_ENVY, alpha=ALPHA),
     *with_and_without_split(NormBayes, "norm-bayes", NORM_ENVY, prior_weight=PRIOR_WEIGHT),
+    Mood("mood", CONSTANT_MOOD | FADING | PAYOFF | NORM),
+    Mood("mood-payoff", CONSTANT_MOOD | FADING | PAYOFF),
+    Mood("mood-norm", CONSTANT_MOOD | FADING | NORM),
+    Mood("mood-constant", CONSTANT_MOOD),
 ]
 DEFAULT_MODEL = "norm-rw-partner"

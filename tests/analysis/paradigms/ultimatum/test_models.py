@@ -9,8 +9,11 @@ from support import sociolab
 
 from sociolab.analysis import fit, simulate
 from sociolab.analysis.fitting.report import fit_report
-from sociolab.analysis.paradigms.ultimatum.models import MODELS
+from sociolab.analysis.models import find_models
+from sociolab.protocols.catalogue import load_protocol
 from sociolab.protocols.errors import InputError
+
+MODELS = find_models(load_protocol("ultimatum"))
 
 CORE = ["participant_id", "block", "trial", "partner", "offer", "accept"]
 
