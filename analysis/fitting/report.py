@@ -64,9 +64,9 @@ def _add_comparison(page: Page, fit: FitResult) -> None:
             draw_comparison(left, right, rows, rows["model"] == fit.best)
             page.figure(figure, f"{level}Higher is better on the left, and lower on the right.")
     page.table(
-        _shown(table),
-        "Frequency is the expected share of people who use a model, and xp the probability that it is the "
-        "commonest; pxp allows for all being equally common. R² is the squared median choice probability."
+        _shown(table.drop(columns=["xp", "log_evidence_se"], errors="ignore")),
+        "Frequency is the expected share of people who use a model, and pxp the probability that it is the "
+        "commonest, allowing for all being equally common. R² is the squared median choice probability."
         + " The gap is how far the log evidence is behind the highest."
         * ("gap" in table),
     )

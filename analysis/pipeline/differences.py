@@ -29,7 +29,6 @@ def describe_sample(pipeline: Pipeline) -> None:
         sizes.put({"n": len(members), **counts}, group=group)
     by_group(pipeline, people, columns.select_dtypes("number"), "sample", "Demographics and covariates")
     if pipeline.grouped:
-        result.notes.append(f"The reference group is {people.groups[0]}.")
         if len(alone := people.group.dropna().drop_duplicates(keep=False)):
             result.warnings.append(f"Alone in their group, so check its spelling: {listed(alone.index)}.")
         matching = result.table("sample_categories", "Categories between groups")
@@ -40,6 +39,8 @@ def describe_sample(pipeline: Pipeline) -> None:
 def of_sample(pipeline: Pipeline) -> None:
     """The sample, and who lacks a value."""
     describe_sample(pipeline)
+    if pipeline.grouped:
+        pipeline.result.notes.append(f"The reference group is {pipeline.people.groups[0]}.")
     people, result = pipeline.people, pipeline.result
     ungrouped = people.group.index[people.group.isna()]
     result.exclude(ungrouped.to_frame(name=ID), "analyses by group", "has no group")

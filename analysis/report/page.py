@@ -34,8 +34,14 @@ class Page:
         return self._add("warning", text)
 
     def table(self, table: pd.DataFrame, caption: str = "") -> Self:
+        # Words read best from the left; the page's style has a class for each such column.
+        words = [
+            f"words-{n}"
+            for n, (_, cells) in enumerate(table.items(), 1)
+            if cells.astype(str).str.match(r"[^\W\d]").all()
+        ]
         html = table.rename(columns=lambda name: str(name).replace("_", " ")).to_html(
-            index=False, border=0, na_rep=MISSING, float_format=_number, escape=True
+            index=False, border=0, na_rep=MISSING, float_format=_number, escape=True, classes=words
         )
         return self._add("table", html, caption)
 
