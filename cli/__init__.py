@@ -17,6 +17,8 @@ COMMANDS = [
     "demo",
     "study",
     "console",
+    "serve",
+    "web",
     "run",
     "check",
     "rig",

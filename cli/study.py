@@ -228,6 +228,22 @@ def export(
     _say([*dict.fromkeys([*loose_ends(opened, people), *notes]), f"Exported {count:,} people to {out}."])
 
 
+@study.command("import")
+def import_results(
+    source: StudyArgument,
+    results: Annotated[list[Path], typer.Argument(help="What JATOS exported, or a preview's download.")],
+    rehearsal: Rehearsal = False,
+) -> None:
+    """Add the results of a study that ran in JATOS to its data set."""
+    from ..tasks.study.checks import open_study
+    from ..web.server.results import ResultImport
+
+    opened = open_study(source, rehearsal)[0]
+    seats = (reading := ResultImport(opened)).run(results)
+    counts = f"{len(seats):,} people, of whom {sum(bool(seat.completed) for seat in seats):,} finished"
+    _say([*dict.fromkeys([*reading.notes, *_refresh(opened)[1]]), f"Imported {counts}, into {opened.root}."])
+
+
 @study.command()
 def unblind(
     source: StudyArgument,

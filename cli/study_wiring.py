@@ -22,8 +22,8 @@ from ..tasks.components.form_task import simulated_answer
 from ..tasks.runtime.runner import Limits
 from ..tasks.session.launch import Launch
 from ..tasks.session.open_rig import OpenRig
-from ..tasks.session.planning import Request, plan_run, session_logs
-from ..tasks.study.advice import objection_to, remarks_on, request_fields, verdict_on, what_next
+from ..tasks.session.planning import plan_run, session_logs
+from ..tasks.study.advice import objection_to, remarks_on, request_for, verdict_on, what_next
 from ..tasks.study.enrolment import enrol, enter
 from ..tasks.study.progress import Progress, Stage, everyone
 from ..tasks.study.rooms import mode_in, rig_of
@@ -96,7 +96,7 @@ class StudyRun:
         if open_rig.link:
             open_rig.link.send({"event": "stage", "key": stage.key, "title": stage.title})
         limits = Limits(minutes=step.settings.minutes if isinstance(step.settings, TaskStep) else None)
-        request, root = _request(person, stage), person.study.root
+        request, root = request_for(person, stage), person.study.root
         record_run(step.protocol, rig_of(step), request, root, self.autopilot, limits, self.window, open_rig)
 
     def _operate(self, person: Progress, stage: Stage, entered: Mapping[str, str]) -> None:
@@ -116,19 +116,6 @@ class StudyRun:
                     echo(error)
         if typed or typer.confirm("Is this done?", default=True, abort=True):
             enter(person, stage, typed)
-
-
-def _request(person: Progress, stage: Stage) -> Request:
-    settings = stage.step.settings
-    return Request(
-        person.journal.subject,
-        stage.visit,
-        run=stage.run,
-        balanced=isinstance(settings, TaskStep) and settings.balanced,
-        as_typed=True,  # the IDs, run and rig come from the study
-        counterbalance=person.journal.number,
-        **request_fields(stage),
-    )
 
 
 def _made_up(person: Progress, stage: Stage) -> dict[str, str]:
@@ -180,7 +167,7 @@ def _planted(study: Study, plant: str) -> Effect:
 def _simulate_stage(person: Progress, stage: Stage, seed: int, effects: Sequence[Effect]) -> None:
     from ..analysis.models import default_model
 
-    protocol, root, request = stage.step.protocol, person.study.root, _request(person, stage)
+    protocol, root, request = stage.step.protocol, person.study.root, request_for(person, stage)
     logs = session_logs(root, protocol, Participant.named(request.subject, request.session))
     plan = plan_run(protocol, request, mode_in(stage.step), True, logs)
     parameters = {}

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ..questions import Question, column_label
 from ..settings import Language, Settings, one_of, spelt
+from .online import OnlineSettings
 
 Label = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 Level = Annotated[Label, spelt(r"\w[\w.-]{0,39}", "one word of up to 40 letters, digits, _ . or -")]
@@ -160,6 +161,7 @@ class StudyFile(Settings):
     steps: dict[ColumnName, dict[str, Any]] = Field(max_length=200)
     variants: dict[str, dict[str, dict[str, Any]]] = {}
     exclude: ExclusionRules = ExclusionRules()
+    online: OnlineSettings = OnlineSettings()
 
     def visits_of(self, factor: Factor) -> list[str]:
         return factor.visits or list(self.visits)

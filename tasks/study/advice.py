@@ -1,5 +1,7 @@
 """What the operator is told after a step, in the terminal and in the console alike."""
 
+from ...protocols.study.file import TaskStep
+from ..session.planning import Request
 from .progress import Progress, Stage
 
 
@@ -50,7 +52,20 @@ def objection_to(person: Progress, stage: Stage) -> str | None:
     return None
 
 
-def request_fields(stage: Stage) -> dict[str, bool]:
+def request_for(person: Progress, stage: Stage) -> Request:
+    settings = stage.step.settings
+    return Request(
+        person.journal.subject,
+        stage.visit,
+        run=stage.run,
+        balanced=isinstance(settings, TaskStep) and settings.balanced,
+        as_typed=True,  # the IDs, run and rig come from the study
+        counterbalance=person.journal.number,
+        **_resuming(stage),
+    )
+
+
+def _resuming(stage: Stage) -> dict[str, bool]:
     """A step that was begun is resumed, and one that is over is done afresh."""
     if stage.step.settings.kind == "task":
         return {"resume": stage.run > 0 and stage.record is not None and not stage.record.finished}

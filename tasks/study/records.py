@@ -23,6 +23,7 @@ from ...protocols.study.journal import journal_folder
 from ...protocols.trials import Row
 from ...protocols.tsv import replace_file
 from ..runtime.plan import PREPARATION
+from .replay import replay
 
 ENDED = ("complete", "stopped")
 
@@ -45,7 +46,8 @@ class StepRecord(BaseModel):
     memory
         For a form, its answers: those of the last time that it was finished, if it ever was.
     earnings
-        None if the last recording was cut off before it could state them.
+        None if the last recording was cut off before it could state them. Online, where a log is
+        only the participant's word, they are worked out from the presses.
     """
 
     runs: dict[int, RunRecord]
@@ -120,10 +122,14 @@ def _step(logs: Sequence[Log], protocol: Protocol | None) -> StepRecord:
         best = best_take(takes, decision_of(own[0].header).column)
         rows += [row for number, trials in takes if number == best for row in trials]
     stated = next((log for log in reversed(logs) if log.trials or log.earnings), logs[-1])
+    earnings = None if stated.status == "killed" else stated.earnings
+    if played and any("online" in log.header for log in logs):
+        earnings, doubts = replay(logs)
+        runs[played[-1].header["run"]].faults += doubts
     return StepRecord(
         runs=runs,
         memory=(prepared if prepared and not played else begun or logs)[-1].memory,
-        earnings=None if stated.status == "killed" else stated.earnings,
+        earnings=earnings,
         performance=measure_rows(protocol, rows) if protocol and rows else None,
         date=logs[-1].header["date"],
         simulated=any(log.header["simulated"] for log in logs),

@@ -1,15 +1,38 @@
 // The console's page. It draws what the server says, and sends back clicks.
 
+/**
+ * @typedef {Node | string | false | null | undefined} Child
+ * @typedef {HTMLElement & {value: string}} Field
+ * @typedef {{value: string, label: string}} Option
+ * @typedef {{name: string, text: string, type: string, wanted: string, options: Option[]}} Question
+ * @typedef {{key: string, visit: string, title: string, state: string, verdict: string, rig: string, script: string,
+ *   faults: string[], remarks: string[], questions?: Question[], barred?: string, doubt?: string}} Step
+ * @typedef {{id: string, next?: string, advice: string, pay?: string, levels: Record<string, string>, notes: string[],
+ *   stages: Step[]}} Person
+ * @typedef {{name: string, rehearsal: boolean, enrolled: number, more: number, warnings: string[],
+ *   given: Record<string, string[]>, people: {id: string, standing: string}[]}} Overview
+ * @typedef {{participant: string, title: string, running: boolean, watched: boolean, failed: boolean, paused: boolean,
+ *   may_pause: boolean, may_type: boolean, screen: number, done?: number, prompt?: string, stages: string[],
+ *   output: string[], alarms?: string[], news?: string[], summary?: Record<string, string>,
+ *   notes?: Record<string, string>}} Job
+ * @typedef {{parts: Record<string, HTMLElement> & {progress: HTMLProgressElement, copy: HTMLImageElement},
+ *   screen: number, paused?: boolean}} Card
+ */
+
 const POLL_MS = 250;
-const token = location.hash.slice(1) || sessionStorage.getItem("token");
+const token = location.hash.slice(1) || sessionStorage.getItem("token") || "";
 sessionStorage.setItem("token", token);
 history.replaceState(null, "", "/");
 
-const byId = (id) => document.getElementById(id);
-let study = null;
+/** @param {string} id */
+const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+const searchField = /** @type {HTMLInputElement} */ (byId("search"));
+/** @type {Overview} */
+let study;
 let chosen = sessionStorage.getItem("chosen");
 let busy = false;
 let closed = false;
+/** @type {Card | null} */
 let drawnJob = null;
 
 // A button box or a scanner may be typing into this page. So keys work only in a field that was clicked,
@@ -20,42 +43,49 @@ addEventListener("keydown", (event) => {
 }, true);
 addEventListener("click", (event) => event.detail === 0 && event.stopPropagation(), true);
 
+/** @param {string} kind @param {(Child | Child[])[]} children */
 function make(kind, ...children) {
   const [tag, ...classes] = kind.split(".");
   const element = document.createElement(tag);
   element.className = classes.join(" ");
-  element.append(...children.flat().filter(Boolean));
+  element.append(...children.flat().flatMap((child) => child || []));
   return element;
 }
 
+/** @param {string} kind @param {string[]} lines */
 const list = (kind, lines) => make(`ul.${kind}`, lines.map((line) => make("li", line)));
-const field = (placeholder = "") => Object.assign(make("input"), { placeholder, autocomplete: "off" });
+const field = (placeholder = "") => Object.assign(document.createElement("input"), { placeholder, autocomplete: "off" });
+/** @param {string} word */
 const tag = (word) => make(`span.tag.${word.replace(" ", "-")}`, word);
 
+/** @param {string} kind @param {Child | Child[]} label @param {() => unknown} action */
 function button(kind, label, action) {
   const element = make(`button.${kind}`, label);
   element.onclick = () => attempt(element, action);
   return element;
 }
 
+/** @param {HTMLElement} element @param {() => unknown} action */
 async function attempt(element, action) {
-  const place = element.closest("dialog")?.querySelector(".alarm") ?? byId("error");
-  place.hidden = element.disabled = true;
+  const place = /** @type {HTMLElement} */ (element.closest("dialog")?.querySelector(".alarm") ?? byId("error"));
+  place.hidden = element.toggleAttribute("disabled", true);
   try {
     await action();
   } catch (error) {
     complain(error, place);
   }
-  element.disabled = false;
+  element.removeAttribute("disabled");
 }
 
+/** @param {unknown} error */
 function complain(error, place = byId("error")) {
-  place.textContent = error.message;
+  place.textContent = error instanceof Error ? error.message : String(error);
   place.hidden = false;
 }
 
 const OFFLINE = "The console has stopped. A run that has begun goes on. Open the console again from its shortcut.";
 
+/** @param {string} name */
 async function ask(name, values = {}) {
   const options = { method: "POST", headers: { Authorization: `Bearer ${token}` }, body: JSON.stringify(values) };
   const response = await fetch(`/api/${name}`, options).catch(() => Promise.reject(new Error(OFFLINE)));
@@ -64,8 +94,9 @@ async function ask(name, values = {}) {
   throw new Error(`Not done: ${reply.error}.`);
 }
 
+/** @param {string} title @param {Child | Child[]} content @param {string} label @param {() => unknown} action */
 function dialog(title, content, label, action, kind = "primary") {
-  const box = byId("dialog");
+  const box = /** @type {HTMLDialogElement} */ (byId("dialog"));
   const alarm = Object.assign(make("p.alarm"), { hidden: true });
   const confirm = button(kind, label, async () => {
     await action();
@@ -73,51 +104,56 @@ function dialog(title, content, label, action, kind = "primary") {
   });
   box.replaceChildren(make("div.card", make("h2", title), content, alarm, make("div.row", confirm, button("", "Cancel", () => box.close()))));
   box.showModal();
-  document.activeElement.blur();
+  if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
 }
 
-/** Buttons that stay down. Its `value` is that of the pressed ones. */
+/** Buttons that stay down. Its `value` is that of the pressed ones. @param {Option[]} options */
 function chips(options, several = false) {
-  const row = make("div.row");
+  const row = Object.assign(make("div.row"), { value: "" });
   const pressed = new Set();
-  row.value = "";
   const buttons = options.map(({ value, label }) => button("", label, () => {
     const wasPressed = pressed.delete(value);
     if (!several) pressed.clear();
     if (!wasPressed) pressed.add(value);
     row.value = [...pressed].join("|");
-    buttons.forEach((own, at) => own.setAttribute("aria-pressed", pressed.has(options[at].value)));
+    for (const [at, own] of buttons.entries()) own.setAttribute("aria-pressed", String(pressed.has(options[at].value)));
   }));
   row.append(...buttons);
   return row;
 }
 
+/** @param {Record<string, Field>} inputs */
 const valuesOf = (inputs) => Object.fromEntries(Object.entries(inputs).map(([name, input]) => [name, input.value]));
 
 async function drawPeople() {
-  const search = byId("search").value;
+  const search = searchField.value;
   study = await ask("overview", { search });
-  if (search !== byId("search").value) return;
+  if (search !== searchField.value) return;
   document.title = byId("name").textContent = study.name;
   byId("rehearsal").hidden = !study.rehearsal;
   const rows = study.people.map(({ id, standing }) => {
     const row = button("", [make("b", id), make("span", standing)], () => choose(id));
-    row.setAttribute("aria-current", id === chosen);
+    row.setAttribute("aria-current", String(id === chosen));
     return row;
   });
   byId("people").replaceChildren(...rows, make("p.dim", study.more ? `and ${study.more} more` : ""));
 }
 
+/** @param {string} id */
 async function choose(id) {
   if (!busy) await ask("dismiss");
-  sessionStorage.setItem("chosen", chosen = id);
+  chosen = id;
+  sessionStorage.setItem("chosen", id);
   await redraw();
 }
 
 async function redraw() {
   const { job } = await ask("live");
-  if (job?.running) sessionStorage.setItem("chosen", chosen = job.participant);
-  byId("search").disabled = byId("add").hidden = busy = Boolean(job?.running);
+  if (job?.running) {
+    chosen = job.participant;
+    sessionStorage.setItem("chosen", job.participant);
+  }
+  searchField.disabled = byId("add").hidden = busy = Boolean(job?.running);
   await drawPeople();
   const person = chosen && !busy ? await ask("person", { participant: chosen }).catch(complain) : null;
   drawJob(job, person);
@@ -145,6 +181,7 @@ function addParticipant() {
   });
 }
 
+/** @param {Person} person */
 function personView(person) {
   const next = person.stages.find((stage) => stage.key === person.next);
   const facts = [...Object.entries(person.levels).map((pair) => pair.join(": ")), person.pay && `earned so far: ${person.pay}`];
@@ -159,6 +196,7 @@ function personView(person) {
   ];
 }
 
+/** @param {Person} person @param {Step} stage */
 function stepRow(person, stage) {
   const again = stage.state !== "to do" && stage.key !== person.next && !stage.barred;
   const repeat = () => {
@@ -170,13 +208,15 @@ function stepRow(person, stage) {
   return make(stage.key === person.next ? "div.step.next" : "div.step", make("span", stage.title), action, tag(stage.verdict), list("fault", stage.faults));
 }
 
-function operatorForm(stage) {
-  const inputs = Object.fromEntries(stage.questions.map((question) => [
+/** @param {Step} stage @returns {[Record<string, Field>, HTMLElement]} */
+function operatorForm({ questions = [], script }) {
+  const inputs = Object.fromEntries(questions.map((question) => [
     question.name, question.options.length ? chips(question.options, question.type === "multiple") : field(question.wanted)]));
-  const rows = stage.questions.map(({ name, text }) => make(inputs[name] instanceof HTMLInputElement ? "label" : "div", text, inputs[name]));
-  return [inputs, make("div.stack", make("p.script", stage.script), rows)];
+  const rows = questions.map(({ name, text }) => make(inputs[name] instanceof HTMLInputElement ? "label" : "div", text, inputs[name]));
+  return [inputs, make("div.stack", make("p.script", script), rows)];
 }
 
+/** @param {Person} person @param {Step} stage @param {Record<string, Field> | null} inputs @param {boolean} confirmed */
 async function perform(person, stage, inputs, confirmed) {
   const place = { participant: person.id, stage: stage.key, confirmed };
   if (inputs) await ask("enter", { ...place, answers: valuesOf(inputs) }).then(() => ask("dismiss"));
@@ -184,6 +224,7 @@ async function perform(person, stage, inputs, confirmed) {
   await redraw();
 }
 
+/** @param {Person} person @param {Step} stage */
 function stepControls(person, stage) {
   const place = { participant: person.id, stage: stage.key };
   const [inputs, form] = stage.questions ? operatorForm(stage) : [null, null];
@@ -199,6 +240,7 @@ function stepControls(person, stage) {
   return [stage.doubt && make("p.warning", `${stage.doubt}.`), form, make("div.row", button("primary", label, go), check, button("quiet", "Skip this step", skip))];
 }
 
+/** @param {string} participant @param {() => unknown} [after] */
 function noteRow(participant, after) {
   const text = field("Write a note");
   return make("div.row", text, button("", "Add note", async () => {
@@ -208,6 +250,7 @@ function noteRow(participant, after) {
   }));
 }
 
+/** @param {Job | null} job @param {Person | null} person */
 function drawJob(job, person) {
   drawnJob = null;
   if (!job || job.participant !== chosen) return byId("job").replaceChildren();
@@ -220,10 +263,11 @@ function drawJob(job, person) {
   byId("job").replaceChildren(make("div.card", make("h3", job.watched ? "Verdict" : job.title), verdicts, output));
 }
 
-/** The card is built once and then only filled, so that a button is never replaced under a click. */
+/** The card is built once and then only filled, so that a button is never replaced under a click. @param {Job} job */
 function drawLive(job) {
   drawnJob ??= liveCard(job);
   const { parts } = drawnJob;
+  /** @template T @param {string} name @param {T | false | undefined} value @param {(value: T) => (Node | string)[]} draw */
   const fill = (name, value, draw) => {
     if (parts[name].dataset.shown === JSON.stringify(value ?? null)) return;
     parts[name].dataset.shown = JSON.stringify(value ?? null);
@@ -245,14 +289,15 @@ function drawLive(job) {
   if (job.screen !== drawnJob.screen) showScreen(drawnJob, job.screen);
 }
 
+/** @param {Job} job @returns {Card} */
 function liveCard(job) {
   const stop = () => dialog("Stop now?", make("p", "Everything so far is saved, and the step can go on later."), "Stop", () => ask("command", { code: "terminate" }), "danger");
   const parts = {
     title: make("h2"), alarms: make("section"), prompt: make("section"),
     summary: make("dl"), news: make("ul.dim"), output: make("pre.dim"),
-    marks: make("div.row"), progress: make("progress"), note: noteRow(job.participant),
-    copy: Object.assign(make("img.copy"), { alt: "The participant's screen", hidden: !job.watched }),
-    pause: button("primary", "Pause", () => ask("command", { code: drawnJob.paused ? "resume" : "pause" })),
+    marks: make("div.row"), progress: document.createElement("progress"), note: noteRow(job.participant),
+    copy: Object.assign(new Image(), { className: "copy", alt: "The participant's screen", hidden: !job.watched }),
+    pause: button("primary", "Pause", () => ask("command", { code: drawnJob?.paused ? "resume" : "pause" })),
   };
   const controls = make("div.row", parts.pause, button("danger", "Stop", stop), parts.marks);
   const details = make("div.stack", parts.summary, parts.output, parts.news);
@@ -260,6 +305,7 @@ function liveCard(job) {
   return { parts, screen: 0 };
 }
 
+/** @param {Card} card @param {number} version */
 async function showScreen(card, version) {
   card.screen = version;
   const before = card.parts.copy.src;
@@ -280,9 +326,9 @@ async function poll() {
   setTimeout(poll, busy ? POLL_MS : 4 * POLL_MS);
 }
 
-byId("add").onclick = (event) => attempt(event.target, addParticipant);
-byId("search").oninput = () => drawPeople().catch(complain);
-byId("quit").onclick = (event) => attempt(event.target, async () => {
+byId("add").onclick = () => attempt(byId("add"), addParticipant);
+searchField.oninput = () => drawPeople().catch(complain);
+byId("quit").onclick = () => attempt(byId("quit"), async () => {
   await ask("quit");
   closed = true;
   document.body.replaceChildren(make("header", make("h1", "The console is closed. You can close this tab.")));

@@ -1,0 +1,1 @@
+"""What runs in a participant's browser. Python plays the study; JavaScript draws, listens and sends."""

@@ -1,0 +1,1 @@
+"""Taking in what participants' browsers send: as it comes, or from the results that JATOS exports."""

@@ -1,0 +1,1 @@
+"""Building the site that a participant's browser loads."""
