@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from support import SOCIOLAB, virtual_screen
+from support import SOCIOLAB, sociolab, virtual_screen
 from window import running
 
 REPEATS = 5
@@ -36,8 +36,14 @@ def bare_first_screen(screen: dict[str, str]) -> float:
     return float(next(line for line in printed.splitlines() if b" " not in line)) - began
 
 
-def first_screen(protocol: str, rig: str, screen: dict[str, str]) -> float:
+def first_screen(protocol: str, rig: str, instructed: bool, screen: dict[str, str]) -> float:
     with tempfile.TemporaryDirectory() as folder:
+        if instructed:  # by the autopilot, passed off as a person, so that a person may go on
+            sociolab(
+                "run", protocol, "--subject", 1, "--run", 0, "--autopilot", "--no-window", "--out", folder
+            )
+            for log in Path(folder).rglob("*.jsonl"):
+                log.write_bytes(log.read_bytes().replace(b'"simulated":true', b'"simulated":false'))
         began = time.perf_counter()
         command = [SOCIOLAB, "run", protocol, "--subject", "1", "--rig", rig]
         with running(command, Path(folder), screen) as task:
@@ -55,12 +61,16 @@ def main() -> None:
         print(
             f"--help {helped:.3f} s, psychopy.visual {imported:.2f} s: {helped / imported:.3f} (target 0.1)"
         )
-        bare = median(bare_first_screen, screen)
-        print(f"A bare script's first screen: {bare:.2f} s")
         for protocol in ("prosocial", "self-other-4", "observational", "ultimatum"):
-            for rig in ("laptop", "mri-forp"):
-                ours = median(first_screen, protocol, rig, screen)
-                print(f"{protocol}, {rig}: {ours:.2f} s, {ours / bare:.2f} times as long (target 1.5)")
+            for rig, instructed in (("laptop", False), ("mri-forp", False), ("mri-forp", True)):
+                # In turns, so that both meet the same load.
+                pairs = [
+                    (first_screen(protocol, rig, instructed, screen), bare_first_screen(screen))
+                    for _ in range(REPEATS)
+                ]
+                ours, bare = map(statistics.median, zip(*pairs, strict=True))
+                case = f"{protocol}, {rig}{', no instructions' * instructed}"
+                print(f"{case}: {ours:.2f} s, bare {bare:.2f} s: {ours / bare:.2f} (target 1.5)", flush=True)
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ from ..tasks.session.text_checks import check_texts
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..analysis.designs import RunDesign
     from ..analysis.models.simulation import Given, Simulation
 
 
@@ -109,10 +110,15 @@ def mode_of(rig: Rig) -> Mode:
 def optimised_durations(protocol: Protocol, plan: RunPlan) -> Callable[[], Durations] | None:
     if plan.mode != "fmri" or not plan.run_trials:
         return None
-    from ..analysis.designs import design_run
 
-    design = design_run(protocol, plan.participant, plan.run, plan.balanced)
-    return lambda: design.durations
+    def design() -> "RunDesign":
+        from ..analysis.designs import design_run
+
+        return design_run(protocol, plan.participant, plan.run, plan.balanced)
+
+    # A lab's own [design] is checked as its session begins. Otherwise the first screen need not wait for it.
+    checked = design() if plan.opening and not is_built_in(protocol) else None
+    return lambda: (checked or design()).durations
 
 
 def autopilot_choices(protocol: Protocol, plan: RunPlan, parameters: "Given" = None) -> Choices:

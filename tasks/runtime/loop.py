@@ -24,6 +24,7 @@ from .steps import Phase, Response, seconds_in
 from .strays import Typing
 
 NEVER = float("inf")
+LOADING = "loading"
 
 
 class Paused(Exception):
@@ -44,7 +45,7 @@ class Loop:
     interrupts
         Operator input from signal handlers.
     meanwhile
-        Slow work, which is done while the first page of the instructions is read.
+        Slow work, which is done while the first page of the instructions is read, or else under a notice.
     """
 
     clock: Clock
@@ -96,7 +97,7 @@ class Loop:
         )
         if self.autopilot:
             self.autopilot.see(phase, trial, self._onset, self._end)
-        while self.meanwhile and phase.name == "instructions" and phase.slot is None:
+        while self.meanwhile and phase.name in ("instructions", LOADING) and phase.slot is None:
             self.meanwhile.pop()()
         self.judge.open(phase.roles, self._onset)
         return await self._wait(until)

@@ -10,7 +10,7 @@ from ...protocols.timing import Durations, Slot, Timing, draw_durations, lay_out
 from ...protocols.trials import Row, Trial
 from ...stimuli.layouts import BLANK, FIXATION, message
 from ...stimuli.screen import Animation
-from .loop import Loop, Paused
+from .loop import LOADING, Loop, Paused
 from .plan import PREPARATION
 from .preload import items_in, items_of
 from .script_checks import check_markers, check_script
@@ -68,6 +68,8 @@ class Runner:
     async def _run(self, trials: Sequence[Trial]) -> int:
         """Play the timed part, and give the number of trials played."""
         loop, timing, in_scanner = self._loop, self._timing, self._plan.mode == "fmri"
+        if loop.meanwhile:
+            await loop.show(Phase(LOADING, message(self._task.say(self._text.ready))), until=lambda: True)
         slots = lay_out(self._durations()[: len(trials)], timing.lead_in if in_scanner else None)
         await self._drive(self._task.before_run(trials))
         self._build_screens(trials, slots)

@@ -131,7 +131,7 @@ class Launch:
         buttons = "".join(self._task.say(f"{{{role}}}") for role in self._task.roles)
         check_glyphs(f"{self._protocol.text.model_dump()}{buttons}", self._protocol.font)
         # A lab's own pictures or script may be at fault, and that must show before a window opens.
-        if self._plan.opening and not (self._protocol.images or is_script(self._protocol.paradigm)):
+        if not (self._protocol.images or is_script(self._protocol.paradigm)):
             self._meanwhile.append(self._prepare)
         else:
             self._prepare()
