@@ -108,7 +108,7 @@ class MoviePlayer(Player):
         self._frames = partial(frames_of, path, round(item.height * window.frameBufferSize[1]))
         _, self._first, shape = next(self._frames())
         self._size = item.height * shape, item.height
-        self._texture = Texture.create(*self._first.shape[1::-1], internalformat=gl.GL_RGB)
+        self._texture = Texture.create(*self._first.shape[1::-1], internalformat=gl.GL_RGB, rectangle=True)
         self.soundtrack = Sound(item.file, volume=item.volume) if item.volume and has_sound(path) else None
         self._upload(self._first)
 

@@ -46,14 +46,14 @@ def write_movie(path, frames=45, hertz=None, size=(160, 120), rate=30, codec="ff
 
 
 @contextmanager
-def sound_card(path, period=1024):
+def sound_card(path):
     """The environment for JACK's dummy card, called "system". What it plays is saved to `path` at the end."""
     if not shutil.which("jackd"):
         pytest.skip("sound tests need jackd")
     name = f"sociolab{os.getpid()}"
     # Psychtoolbox brings a JACK library that is too old for the server.
     card = {"JACK_DEFAULT_SERVER": name, "JACK_NO_START_SERVER": "1", "LD_PRELOAD": "libjack.so.0"}
-    server = f"jackd -r -S -t 5000 -n {name} -d dummy -r {RATE} -p {period} -C 0 -m".split()
+    server = f"jackd -r -S -t 5000 -n {name} -d dummy -r {RATE} -p 1024 -C 0 -m".split()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(server, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as jack:
         try:
