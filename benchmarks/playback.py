@@ -56,9 +56,7 @@ def main() -> None:
         recorded = tones_in(heard)[:, 2]
     logged = np.array([time for kind, time, _ in reports if kind == "sound"])
     for name, errors in (("after the flip", logged - flips), ("logged against recorded", logged - recorded)):
-        print(
-            f"Onset {name}: median {np.median(errors) * 1e3:.2f} ms, worst {abs(errors).max() * 1e3:.2f}"
-        )
+        print(f"Onset {name}: median {np.median(errors) * 1e3:.2f} ms, worst {abs(errors).max() * 1e3:.2f}")
     print("A 720p movie:", *(values for kind, _, values in reports if kind == "movie"))
     print(f"Preparing each clip: {seconds * 1e3:.0f} ms, {memory / 1e6:.0f} MB")
 

@@ -59,7 +59,8 @@ class TrustTask(Task[Trust]):
         def offer(sent: int) -> Screen:
             return partner, Text(f"Send {sent}, keep {STAKE - sent}", (0, 0.03))
 
-        sent = yield from slide("choice", offer, AMOUNTS, slots["choice"], button="Send")
+        button = "" if self.plan.mode == "fmri" else "Send"  # there is no mouse in the bore
+        sent = yield from slide("choice", offer, AMOUNTS, slots["choice"], button=button)
         yield Result(row := trial.row(None if sent is None else str(sent)))
         if sent is None:
             yield Phase("missed", message(self.say(self.protocol.text.too_slow)), slots["feedback"])
@@ -87,6 +88,6 @@ class Belief(Model):
 
     def update(self, expected: Array, p: Values, trial: Step) -> Array:
         sent = trial["invested"]  # sending nothing teaches nothing
-        error = (sent > 0) * (trial["returned"] / sent.clip(1) - expected)
+        error: Array = (sent > 0) * (trial["returned"] / sent.clip(1) - expected)
         trial.record(prediction_error=error)
         return expected + p.alpha * error

@@ -99,5 +99,8 @@ class Hybrid(Model):
 
     def update(self, values: Array, p: Values, trial: Step) -> Array:
         second, state = trial.decision("second"), trial["state"]
-        taken = np.array([(1 - state) * second.chosen, state * second.chosen, second.answered * trial.chosen])
-        return values + taken * p.alpha * (trial.get("outcome", 0) - values)
+        taken: Array = np.array(
+            [(1 - state) * second.chosen, state * second.chosen, second.answered * trial.chosen]
+        )
+        errors: Array = trial.get("outcome", 0) - values
+        return values + taken * p.alpha * errors

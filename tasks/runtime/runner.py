@@ -184,7 +184,7 @@ class Runner:
                     await self._pause(trial, 1)
                     response = await self._show(phase, trial)
                 if response:
-                    times[phase.name] = round(response.time, 4)
+                    times[phase.name] = round(round(response.time, 6), 4)  # as the events have it
         if trial and row is None:
             raise RuntimeError(f"{type(self._task).__name__}.play must yield a Result in every trial")
         return True
