@@ -95,7 +95,8 @@ class Hybrid(Model):
         return np.asarray(p.beta * (p.w * planned + (1 - p.w) * values[2]))
 
     def predict_second(self, values: Array, p: Values, trial: Step) -> Array:
-        return p.beta * np.where(trial["state"] == 1, values[1], values[0])
+        here: Array = np.where(trial["state"] == 1, values[1], values[0])
+        return p.beta * here
 
     def update(self, values: Array, p: Values, trial: Step) -> Array:
         second, state = trial.decision("second"), trial["state"]

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
 from media import sound_card, tones_in, write_movie
 from support import SOCIOLAB, refusal
 from virtual import Room, events_of, play, rig_with, short_prosocial
@@ -11,6 +13,7 @@ from window import recorded, running
 from sociolab.hardware.inputs import MOUSE, Input
 from sociolab.protocols.catalogue import load_protocol
 from sociolab.protocols.errors import InputError
+from sociolab.protocols.markers import PhaseMarker, marker_codes
 from sociolab.protocols.tables import read_trials
 
 SCRIPT = """
@@ -235,3 +238,17 @@ def test_a_marker_carries_the_condition_and_the_outcome(tmp_path):
 def test_markers_that_could_mislead_are_refused(tmp_path, markers, message):
     with pytest.raises(InputError, match=message):
         play(tmp_path, short_prosocial(markers=markers))
+
+
+LEVELS = st.dictionaries(st.sampled_from("abc"), st.integers(1, 60), min_size=1)
+
+
+@given(st.integers(1, 200), LEVELS, LEVELS)
+def test_a_table_is_taken_exactly_if_every_code_can_be_read_back(code, first, second):
+    sums = [code + one + other for one in (0, *first.values()) for other in (0, *second.values())]
+    markers = {"feedback": PhaseMarker(code=code, first=first, second=second)}
+    if len(set(sums)) == len(sums) and 9 < min(sums) <= max(sums) < 255:
+        assert sorted(marker_codes(["feedback"], markers).values())[9:] == sorted(sums)
+    else:
+        with pytest.raises(ValueError):
+            marker_codes(["feedback"], markers)
