@@ -1,7 +1,8 @@
 """A study's regressors in the formats of nilearn, FSL, AFNI and SPM. Onsets count from the run's zero."""
 
+import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from .regressors import Condition, conditions_of
 from .runs import Run
 
 Runs = Sequence[tuple[Run, list[Condition]]]
+WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)  # no file may have such a name
 
 
 def export_regressors(
@@ -102,7 +104,7 @@ def _afni(folder: Path, runs: Runs, regressors: list[str]) -> None:
     for number, name in enumerate(names, start=1):
         conditions = [own.get(name) for own in by_name]
         modulators = [key for key in regressors if any(c and key in c.modulators for c in conditions)]
-        file = f"{name}_.1D" if PureWindowsPath(name).is_reserved() else f"{name}.1D"  # `con` is a device
+        file = f"{name}_.1D" if WINDOWS_DEVICE.fullmatch(name) else f"{name}.1D"
         _write_lines(folder / file, (_married(c, modulators) if c else "*" for c in conditions))
         options += [f"# {name}: {', '.join(modulators)}"] if modulators else []
         options.append(
