@@ -36,7 +36,7 @@ class Speaker:
         except Exception as error:  # Psychtoolbox raises no class of its own
             names = ", ".join(sorted({repr(output["DeviceName"]) for output in outputs})) or "none"
             raise InputError(
-                f"this task plays sound, but the output cannot be opened ({str(error).strip()}). Close other "
+                f"the sound output cannot be opened ({str(error).strip()}). Close other "
                 f'programs that use it, or name one in the rig file: speaker = "NAME". Outputs here: {names}'
             ) from None
         self._rate = int(PsychPortAudio("GetStatus", self._mixer)["SampleRate"])
@@ -44,6 +44,7 @@ class Speaker:
         self._starting: dict[Sound, tuple[float, float]] = {}
         self._playing: set[Sound] = set()
         self._warned = False
+        self._cut: list[Report] = []
 
     def prepare(self, sound: Sound, folder: Path) -> None:
         if sound in self._tracks:
@@ -58,7 +59,7 @@ class Speaker:
     def play(self, sound: Sound, when: float) -> None:
         """Start at `when`, or as soon after it as the output can."""
         track = self._tracks[sound][0]
-        _halt(track, wait=True)
+        self._halt(sound, wait=True)
         self._starting[sound] = when, PsychPortAudio("GetStatus", track)["StartTime"]
         self._playing.add(sound)
         PsychPortAudio("Start", track, 1, when - _clock_offset(), 0)
@@ -66,15 +67,15 @@ class Speaker:
     def stop(self, sound: Sound) -> None:
         if sound in self._playing:
             self._playing.remove(sound)
-            _halt(self._tracks[sound][0], wait=False)
+            self._halt(sound, wait=False)
 
     def silence(self) -> None:
         for sound in list(self._playing):
             self.stop(sound)
 
     def reports(self) -> list[Report]:
-        """The sounds that have begun since the last call."""
-        reports = []
+        """The sounds that have been cut off or have begun since the last call."""
+        reports, self._cut = self._cut, []
         for sound, (planned, before) in list(self._starting.items()):
             track, seconds = self._tracks[sound]
             if (began := PsychPortAudio("GetStatus", track)["StartTime"]) in (0, before):
@@ -92,10 +93,10 @@ class Speaker:
     def close(self) -> None:
         PsychPortAudio("Close", self._mixer)  # and its tracks with it
 
-
-def _halt(track: int, wait: bool) -> None:
-    if PsychPortAudio("GetStatus", track)["State"]:
-        PsychPortAudio("Stop", track, AT_ONCE, int(wait))
+    def _halt(self, sound: Sound, wait: bool) -> None:
+        if PsychPortAudio("GetStatus", track := self._tracks[sound][0])["State"]:
+            PsychPortAudio("Stop", track, AT_ONCE, int(wait))
+            self._cut.append(Report("sound_off", time.perf_counter(), {"name": str(sound)}))
 
 
 def _clock_offset() -> float:

@@ -1,11 +1,12 @@
 """BIDS events, derived from a log and from nothing else."""
 
 from collections.abc import Iterable, Mapping
+from math import inf
 from typing import Any
 
 from ..trials import Row
 from .flags import flag_trials, shown_phases
-from .reader import Log, decision_of
+from .reader import Event, Log, decision_of
 
 PHASE_COLUMNS = (
     "onset",
@@ -82,7 +83,7 @@ def event_rows(log: Log) -> list[Row]:
         for note in log.of("note")
         if note["time"] >= zero
     ]
-    since = zero if in_scanner else float("-inf")
+    since = zero if in_scanner else -inf
     rows += [{**row, "simulated": simulated} for row in _presented(log, zero, since)]
     return sorted(rows, key=lambda row: row["onset"] or 0)
 
@@ -90,16 +91,16 @@ def event_rows(log: Log) -> list[Row]:
 def _presented(log: Log, zero: float, since: float) -> list[Row]:
     """A row for each sound, movie and PsychoPy stimulus, with its own measured onset."""
     rows: list[Row] = []
-    showing: dict[str, tuple[Row, float]] = {}
-    for event in log.of("sound", "stimulus", "stimulus_off"):
-        if event["event"] == "stimulus_off" and event["name"] in showing:
-            row, began = showing.pop(event["name"])
-            row["duration"] = round(event["time"] - began, 4)
-        elif event["event"] != "stimulus_off" and event["time"] >= since:
+    begun: dict[tuple[str, str], tuple[Row, Event]] = {}
+    for event in log.of("sound", "sound_off", "stimulus", "stimulus_off"):
+        kind, _, off = event["event"].partition("_")
+        if off and (kind, event["name"]) in begun:
+            row, start = begun.pop((kind, event["name"]))
+            row["duration"] = round(min(max(0, event["time"] - start["time"]), start.get("seconds", inf)), 4)
+        elif not off and event["time"] >= since:
             row = {"onset": round(event["time"] - zero, 4), "duration": event.get("seconds")}
-            rows.append(row | {"trial_type": f"{event['event']}_onset", "presented_item": event["name"]})
-            if event["event"] == "stimulus":
-                showing[event["name"]] = rows[-1], event["time"]
+            rows.append(row | {"trial_type": f"{kind}_onset", "presented_item": event["name"]})
+            begun[kind, event["name"]] = rows[-1], event
     return rows
 
 

@@ -35,7 +35,7 @@ _KEYS = {
     "response": {"role", "response_time"},
     "trial": {"block", "trial", "values"},
     "trial_update": {"block", "trial", "values"},
-    **{kind: {"name"} for kind in ("sound", "stimulus", "stimulus_off")},
+    **{kind: {"name"} for kind in ("sound", "sound_off", "stimulus", "stimulus_off")},
     "remember": {"values"},
     "end": {"status"},
 }

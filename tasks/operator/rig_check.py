@@ -44,7 +44,9 @@ def _findings(rig: Rig, out: Path, patience: float, say: Callable[[str], None]) 
         patch = (rig.photodiode.corner, rig.photodiode.size) if rig.photodiode else None
         display = None
         try:
-            display = stack.enter_context(WindowDisplay(**rig.display.model_dump(), photodiode=patch))
+            display = stack.enter_context(
+                WindowDisplay(**rig.display.model_dump(), photodiode=patch, speaker=rig.speaker)
+            )
         except OSError as error:
             yield Finding("note" if rig.emulated else "FAIL", "display", str(error).partition(";")[0])
         else:
@@ -57,6 +59,8 @@ def _findings(rig: Rig, out: Path, patience: float, say: Callable[[str], None]) 
                 skipped = Finding("note", "scanner", "not tried, as asked")
                 yield test.pulses(rig.scanner, patience) if patience else skipped
             yield from test.markers()
+            if rig.speaker and display:
+                yield test.sound(display)
         except Aborted:
             yield Finding("FAIL", "check", "ended with Escape")
         yield from test.faults()

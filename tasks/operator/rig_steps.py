@@ -9,8 +9,9 @@ from ...hardware.devices import SYNC_CODE, Devices
 from ...hardware.inputs import Input
 from ...hardware.lines import KEYBOARD
 from ...hardware.rig import Responses, Scanner, button_label
+from ...protocols.errors import InputError
 from ...protocols.log.pulses import PulseTrain
-from ...stimuli.screen import Text
+from ...stimuli.screen import Sound, Text
 from ...stimuli.window import WindowDisplay
 from ..runtime.controls import Aborted
 from .rig_findings import Finding, diagnose
@@ -20,6 +21,7 @@ SECOND_TRY = 4.0
 INTERVALS = 4  # between volumes, to measure the TR
 STRANGERS = 3  # wrong codes that make further waiting pointless
 EACH_BIT = (1, 2, 4, 8, 16, 32, 64, 128, 255)
+TONE_SECONDS = 1.0
 MARKER_SECONDS = 0.12
 ARRIVAL_TRIES = 25
 MAX_DROPPED = 0.02
@@ -114,6 +116,18 @@ class RigTest:
             yield Finding(
                 "note", "photodiode", f"flashed {len(EACH_BIT)} times, {corner}; see that it was recorded"
             )
+
+    def sound(self, display: WindowDisplay) -> Finding:
+        try:
+            display.play(Sound(440, 0.3, volume=0.3))
+        except InputError as error:
+            return Finding("FAIL", "speaker", str(error))
+        flipped = self._flip(False)
+        self._pause(TONE_SECONDS)
+        for began in (report.time for report in display.reports() if report.kind == "sound"):
+            text = f"a tone began {(began - flipped) * 1000:.0f} ms after its flip; see that it was heard"
+            return Finding("ok", "speaker", text)
+        return Finding("FAIL", "speaker", "the tone never began: name another output in `speaker`")
 
     def faults(self) -> Iterator[Finding]:
         for name, fault in self._faults.items():

@@ -3,6 +3,7 @@ import threading
 
 import pytest
 from cables import rig_of
+from media import sound_card, tones_in
 from support import WITHOUT_A_SCREEN, sociolab
 
 from sociolab.hardware.inputs import Input
@@ -88,3 +89,15 @@ def test_a_box_on_a_real_line_whose_scanner_runs_at_another_tr(tmp_path, cable, 
     assert "ok    box: 4 button(s) answered: 1, 2, 3, 4" in said
     assert any(line.startswith("FAIL  scanner: The measured TR is 0.") for line in said)
     assert said[-1] == "Not ready: display, scanner."
+
+
+def test_a_named_speaker_plays_a_tone_or_the_others_are_listed(screen, tmp_path):
+    said = []
+    with sound_card(heard := tmp_path / "heard.npz") as card:
+        for name in ("system", "USB"):
+            (rig := tmp_path / f"{name}.toml").write_text(
+                f'speaker = "{name}"\nresponses.box.device = "emulated"'
+            )
+            said.append(sociolab("check", "--rig", rig, check=False, cwd=tmp_path, env=screen | card).stdout)
+    assert "ok    speaker: a tone began" in said[0] and tones_in(heard)[:, 0] == pytest.approx([440], abs=5)
+    assert "FAIL  speaker" in said[1] and "'system'" in said[1]

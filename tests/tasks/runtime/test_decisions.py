@@ -170,7 +170,7 @@ def test_a_missing_file_is_named_before_the_window_opens(written, tmp_path, last
 
 
 def test_clicks_a_movie_and_sounds_in_a_real_window(written, tmp_path, screen):
-    write_movie(tmp_path / "clip.mkv", 12, hertz=900)
+    write_movie(tmp_path / "clip.mkv", 90, hertz=900)
     soundfile.write(tmp_path / "win.wav", 0.5 * np.sin(2 * np.pi * 600 * np.arange(2400) / 8000), 8000)
     first = CARDS.replace("(3))", "(3), sound=Sound(300, 0.2))")
     shown = '(Movie("clip.mkv", volume=trial.trial - 1), Stimulus("GratingStim", size=0.1))'
@@ -191,11 +191,14 @@ def test_clicks_a_movie_and_sounds_in_a_real_window(written, tmp_path, screen):
     log, events = recorded(root)
     assert [row["amount"] for row in log.trials.values()] == [0, 50]
     assert [line["at"][0] for line in log.of("response") if "at" in line] == [-0.4333, 0.4333]
-    assert np.allclose(tones_in(heard)[:, :2], [(300, 0.2), (600, 0.3), (300, 0.2), (900, 0.4)], rtol=0.15)
+    assert np.allclose(tones_in(heard)[:, :2], [(300, 0.2), (600, 0.3), (300, 0.2), (900, 1)], rtol=0.15)
     onsets = events.groupby("trial_type")["onset"].agg(list)
     assert onsets["stimulus_onset"][::2] == onsets["feedback"]
     sounds = events.loc[events["trial_type"] == "sound_onset"]
     assert sounds["presented_item"].tolist() == ["300 Hz", "win.wav", "300 Hz", "clip.mkv"]
+    assert np.allclose(sounds["duration"], [0.2, 0.3, 0.2, 1], rtol=0.15), (
+        "the soundtrack ends with its screen"
+    )
     assert np.allclose(sounds["onset"], sorted(onsets["choice"] + onsets["feedback"]), atol=0.3)
     assert len(read_trials(root, protocol).trials) == 2
 
