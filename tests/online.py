@@ -12,7 +12,7 @@ from collections import defaultdict
 from contextlib import contextmanager
 
 from studies import BROWSER_FLAGS, CONSENT
-from support import ROOT, SOCIOLAB
+from support import ROOT, SOCIOLAB, chromium_path
 
 from sociolab.hardware.clock import VirtualClock
 from sociolab.hardware.inputs import Input
@@ -109,10 +109,9 @@ class Served:
 def chromium(**options):
     from playwright.sync_api import sync_playwright
 
+    path = chromium_path()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=BROWSER_FLAGS, **options
-        )
+        browser = playwright.chromium.launch(executable_path=path, args=BROWSER_FLAGS, **options)
         yield browser
         browser.close()
 

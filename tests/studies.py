@@ -1,13 +1,12 @@
 """Small studies, and the console in a real browser."""
 
 import json
-import shutil
 import subprocess
 import urllib.error
 import urllib.request
 from contextlib import contextmanager, suppress
 
-from support import SOCIOLAB
+from support import SOCIOLAB, chromium_path
 
 from sociolab.cli.study_wiring import StudyRun
 from sociolab.tasks.study.checks import open_study
@@ -110,7 +109,7 @@ def browser_page(address):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_FLAGS)
+        browser = playwright.chromium.launch(executable_path=chromium_path(), args=BROWSER_FLAGS)
         page, errors = browser.new_page(viewport={"width": 1280, "height": 800}), []
         page.set_default_timeout(120_000)
         page.on("pageerror", lambda error: errors.append(error))

@@ -35,6 +35,10 @@ def virtual_screen(width=800, height=600, *more):
             server.terminate()
 
 
+def chromium_path():
+    return shutil.which("chromium") or pytest.skip("this needs Chromium")
+
+
 def raw_pty():
     """The far and the near end of a serial line."""
     tty = pytest.importorskip("tty", reason="this system has no ptys", exc_type=ImportError)

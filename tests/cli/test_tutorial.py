@@ -2,12 +2,10 @@
 
 import re
 import shlex
-import shutil
 
 import pandas as pd
-import pytest
 from studies import browser_page, running_console, shorten
-from support import ROOT, sociolab
+from support import ROOT, chromium_path, sociolab
 
 from sociolab.protocols.log import bids, read_log
 
@@ -74,8 +72,7 @@ def first_visit(page, root):
 
 
 def test_from_a_new_study_to_its_effects(tmp_path, screen):
-    if not shutil.which("chromium"):
-        pytest.skip("this needs Chromium")
+    chromium_path()
     study, said = tmp_path / "trial", {}
     for command in map(shlex.split, COMMANDS):
         if command[0] == "console":
