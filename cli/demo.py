@@ -42,7 +42,9 @@ def demo(
     }
     write_table(out / "groups.tsv", pd.DataFrame(groups))
     typer.echo(f"Simulated {PEOPLE} people. In patients, alpha_other is truly {-EFFECT} logits lower.\n")
-    fit(out / "data", out / "fit", models="1a1b,2a1b,3a1b", effects="group", participants=out / "groups.tsv")
+    fit(
+        out / "data", out / "fit", models="1a1b,2a1b,3a1b", effects=["group"], participants=out / "groups.tsv"
+    )
     typer.echo(
         "\nTo play the task yourself (the arrow keys choose, Escape twice stops):\n"
         "  sociolab run prosocial --subject me\n"

@@ -85,8 +85,9 @@ class Priors:
         found = {}
         for name, parameter in model.free.items():
             centre, spread = parameter.population
-            # Logits and logs have a scale of their own, which a narrow typical range does not shrink.
-            scale = max(1.0, spread) if isinstance(parameter, Rate | Positive) else spread
+            # Logs and a share's logits have their own scale, which a narrow typical range does not shrink.
+            share = isinstance(parameter, Rate) and parameter.limits == (0, 1)
+            scale = max(1.0, spread) if share or isinstance(parameter, Positive) else spread
             own = {
                 "mean": Distribution("normal", (round(centre, 12) + 0.0, MEAN_SD * scale)),
                 "effect": Distribution("normal", (0, EFFECT_SD * scale)),

@@ -24,7 +24,7 @@ from .joint import JointChains
 from .marginal import Integral, MarginalChains
 
 CHAINS, MOST_CHAINS = 8, 32
-GOOD_R_HAT = 1.05
+GOOD_R_HAT, HOPELESS_R_HAT = 1.05, 1.4
 # After so many steps, a posterior that is hard to explore settles for this share of the effective size.
 PATIENCE, SHARE_AFTERWARDS, MOST_STEPS = 2_000, 0.25, 12_000
 PEOPLE_DRAWS = 800
@@ -172,13 +172,22 @@ class KeptDraws:
             r_hat.max()
         )
 
+    @property
+    def _steps(self) -> float:
+        """The effort so far, which grows less than the number of chains does."""
+        return float(
+            self._chains.hamiltonian.steps_taken * max(1, len(self._chains.position) / CHAINS) ** 0.5
+        )
+
     def finish(self, ess: int) -> bool:
-        """Whether the diagnostics passed before the effort ran out."""
+        """Whether the diagnostics passed before the effort ran out, or it was plain that it would."""
+        first = self._steps
         while True:
             size, r_hat = self.worth()
-            steps = self._chains.hamiltonian.steps_taken * max(1, len(self._chains.position) / CHAINS) ** 0.5
+            steps, kept = self._steps, self._steps - first
             wanted = ess if steps < PATIENCE else SHARE_AFTERWARDS * ess
-            if (enough := size >= wanted and r_hat < GOOD_R_HAT) or steps > MOST_STEPS:
+            hopeless = kept > PATIENCE and r_hat > HOPELESS_R_HAT
+            if (enough := size >= wanted and r_hat < GOOD_R_HAT) or steps > MOST_STEPS or hopeless:
                 return enough
             self.extend(int(len(self._positions) * np.clip(1.05 * wanted / (size + 1) - 1, 0.15, 1)))
 
