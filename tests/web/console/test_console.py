@@ -104,7 +104,7 @@ def test_a_shortcut_passes_on_any_folders_name_as_it_is(platform, tmp_path):
         entry.read_string(text)
         line = entry["Desktop Entry"]["Exec"].replace("\\\\", "\\")
         command = [*shlex.split(line.partition('"')[0]), re.sub(r"\\(.)", r"\1", line.partition('"')[2][:-1])]
-    assert json.loads(subprocess.check_output(command))[1:] == [folder]
+    assert json.loads(subprocess.check_output(command).splitlines()[0])[1:] == [folder]
 
 
 def test_the_shortcut_is_put_on_the_desktop(tmp_path, monkeypatch):
