@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..common.arrays import Array, Indices, Precision
+from ..common.arrays import Array, Indices, Mask, Precision
 from .likelihood import Likelihood
 from .modes import ROUGH_STEPS, Modes, Prior
 from .points import LOGISTIC_SCALE, lattice, logistic
@@ -19,6 +19,7 @@ WIDER = 1.8  # a population may turn out this much wider in a parameter, and oth
 FAR = 5.0  # SDs, from where other modes are sought
 POOR_FIT, MOST_ROUNDS = 0.3, 5  # a mixture is fitted again while its points are worth under this share
 INFLATION = 1.1
+PINNED, SLACK = 0.4, 1.5  # a unit's SD against the population's; and how far that is widened
 UNITS_AT_ONCE = 64
 EACH = 64  # points from each component in a block
 
@@ -92,8 +93,14 @@ class Importance:
         factors = np.vstack([1 + (WIDER - 1) * np.eye(size), np.full(size, 1.5)])
         means = np.hstack([means, mean[:, None].repeat(size + 1, axis=1)])
         roots = np.hstack([np.tile(roots, (len(units), 1, 1, 1)), factors[..., None] * root[:, None]])
-        wide = Mixture.of(mean, root, 1.5)
-        tried = Mixture.of(*own, 1.3, 1.3) + Mixture.of(mean, root, 1.3, 2.2) + self._modes(mean, root)
+        wide, tried = (
+            Mixture.of(mean, root, 1.5),
+            Mixture.of(*own, 1.3, 1.3) + Mixture.of(mean, root, 1.3, 2.2),
+        )
+        if (pinned := _pinned(own[1], root)).any() and not pinned.all():
+            wide += _held(mean, 1.3 * root, own, pinned)
+            tried += _held(mean, 1.3 * root, own, pinned) + _held(mean, 2 * root, own, pinned)
+        tried += self._modes(mean, root)
         fitted = Mixture.of(*own, *[1.0] * COMPONENTS)
         for number in range(MOST_ROUNDS):
             each, worth = effort if number > 1 else effort // 4, []
@@ -152,6 +159,21 @@ class Importance:
         values = np.fmax(values, -1e30) - density
         top = values.max(axis=1)
         return Cloud(points, (values - top[:, None]).astype(np.float32), top)
+
+
+def _pinned(own: Array, root: Array) -> Mask:
+    """The parameters that nearly everyone's own data fix closely, as times do a boundary."""
+    return np.quantile(np.linalg.norm(own, axis=2) / np.linalg.norm(root, axis=2), 0.9, axis=0) < PINNED  # type: ignore[no-any-return]
+
+
+def _held(mean: Array, root: Array, own: tuple[Array, Array], pinned: Mask) -> Mixture:
+    """The population, with the pinned parameters near each unit's own. Points elsewhere would be wasted."""
+    precision = np.linalg.inv(root @ root.mT)
+    known = pinned / (SLACK * np.linalg.norm(own[1], axis=2)) ** 2
+    covariance = np.linalg.inv(precision + known[..., None] * np.eye(len(pinned)))
+    return Mixture.of(
+        mean + np.matvec(covariance, known * (own[0] - mean)), np.linalg.cholesky(covariance), 1
+    )
 
 
 def _groups(units: Indices, size: int = UNITS_AT_ONCE) -> list[Indices]:

@@ -1,5 +1,6 @@
 """A choice with its response time: a diffusion between two options, and a race among more."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from .step import Step
 
 STRAY = 0.02  # the share of answers that are guesses at a random time
 STRAY_MEDIAN = 2.0  # seconds, where no deadline bounds them
+LEAST_ANSWERED = 1e-3  # of trials: a smaller share would have few digits in single precision
 # An accumulator's drift is this, plus so much for each unit by which its log odds exceed the mean. The race's
 # choices then come within a few hundredths of the softmax.
 URGENCY, GAIN = 1.0, 4 / 3
@@ -40,13 +42,11 @@ class Timed(Softmax):
         else:
             found = diffusion.density(time, drift)
         found *= scale
-        found += trial.gather(_stray_odds, answers)
         if answers.has_deadline:
             last = np.maximum((trial.gather(_limits, answers) - self.nondecision) * scale, SHORTEST)
-            found = np.divide(1 / (1 - STRAY) - self._waiting(last[None], trial, drift), found, out=found)
-        else:
-            found = np.divide(1 / (1 - STRAY), found, out=found)
-        np.log(found, out=found)
+            found /= np.maximum(1 - self._waiting(last[None], trial, drift), LEAST_ANSWERED)
+        found += trial.gather(_stray_odds, answers)
+        found = np.subtract(-math.log(1 - STRAY), np.log(found, out=found), out=found)
         if answers.untimed and (untimed := np.isnan(trial.gather(answers.times))).any():
             found[:, untimed] = Softmax.surprise(self, trial)[:, untimed]
         return found  # type: ignore[no-any-return]
@@ -74,11 +74,14 @@ class Timed(Softmax):
             place = place_of(self.shares(offered), offered, choice)
             lead = 2 * np.abs(offered * (self.odds - _mean(self.odds, offered))).max(axis=0)
             time = diffusion.draw(lead, moment)
-        deadline, stray = trial.gather(trial.answers.deadlines), lapse < STRAY
-        any_time = np.where(np.isfinite(deadline), deadline * moment, STRAY_MEDIAN * moment / (1 - moment))
+        seconds, deadline = (
+            self.nondecision + time / self._scale(trial),
+            trial.gather(trial.answers.deadlines),
+        )
+        stray, share = (lapse < STRAY) & (seconds < deadline), lapse / STRAY
+        any_time = np.where(np.isfinite(deadline), deadline * share, STRAY_MEDIAN * share / (1 - share))
         return Sample(
-            np.where(stray, np.floor(choice * offered.sum(axis=0)), place),
-            np.where(stray, any_time, self.nondecision + time / self._scale(trial)),
+            np.where(stray, np.floor(choice * offered.sum(axis=0)), place), np.where(stray, any_time, seconds)
         )
 
     def expected(self, trial: Step) -> dict[str, Array]:

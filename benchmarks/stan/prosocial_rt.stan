@@ -29,11 +29,11 @@ model {
       array[2] real q = {0.5, 0.5};
       for (t in 1:T) if (ch[i,j,t] > 0) {
         int c = ch[i,j,t]; real odds = b * (q[c] - q[3 - c]);
-        if (rt[i,j,t] > nondecision)
-          target += log_sum_exp(log1m(stray) + wiener_lpdf(rt[i,j,t] | boundary, nondecision, 0.5, odds / boundary), guess);
-        else
-          target += guess;
-        target += -log1m((1 - stray) * waiting(last, odds));
+        if (rt[i,j,t] > nondecision) {
+          real answered = fmax(1 - waiting(last, odds), 1e-3);
+          real density = wiener_lpdf(rt[i,j,t] | boundary, nondecision, 0.5, odds / boundary);
+          target += log_sum_exp(log1m(stray) + density - log(answered), guess);
+        } else target += guess;
         q[c] += a[rec[i,j]] * (out[i,j,t] - q[c]);
       }
     }
