@@ -78,7 +78,10 @@ def stan(name: str, data: dict[str, Any]) -> tuple[np.ndarray, float]:
         inputs.write_text(json.dumps({key: np.asarray(value).tolist() for key, value in data.items()}))
         before, chains = resource.getrusage(resource.RUSAGE_CHILDREN), []
         for seed in range(1, CHAINS + 1):
-            options = f"sample data file={inputs.name} random seed={seed} output file=draws.csv".split()
+            # The data may also hold a start for some parameters.
+            options = (
+                f"sample data file=data.json init=data.json random seed={seed} output file=draws.csv".split()
+            )
             subprocess.run([program, *options], cwd=folder, check=True, capture_output=True)
             chains.append(
                 pd.read_csv(Path(folder) / "draws.csv", comment="#").filter(regex=r"^(mu|d|sigma)\.")

@@ -58,6 +58,8 @@ def beside_stan() -> None:
     data["rt"] = trials["response_time"].fillna(0).to_numpy().reshape(data["ch"].shape)
     data |= {name: data[name][kept] for name in ("rec", "ch", "out", "rt")}
     data |= {"N": len(kept), "g": groups.iloc[kept], "centre": centre, "deadline": 3.0, "stray": STRAY}
+    # From its own random start, Stan's chain stays where every answer is a stray.
+    data |= {"mu": centre, "d": np.zeros(6), "sigma": np.full(6, 0.3), "z": np.zeros((6, len(kept)))}
     theirs, seconds = stan("prosocial_rt", data)
     seconds, sizes = seconds * CHAINS / 4, diagnose(theirs)[0]
     print(f"Stan, {len(kept)} people: {seconds:.0f} s for a lowest ESS of {sizes.min():.0f}", flush=True)

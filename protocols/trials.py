@@ -120,6 +120,8 @@ class Column:
         Whether a whole block must share one value.
     step
         For a scale between `limits`, the distance between its values. Without one it is continuous.
+    any_units
+        Whether models read it with `trial.share`, so that other labs' tables need no conversion.
     """
 
     name: str
@@ -132,6 +134,7 @@ class Column:
     answer: bool = False
     per_block: bool = False
     step: float | None = None
+    any_units: bool = False
 
     @property
     def scale(self) -> tuple[float, ...]:

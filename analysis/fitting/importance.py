@@ -163,7 +163,7 @@ class Importance:
 
 def _pinned(own: Array, root: Array) -> Mask:
     """The parameters that nearly everyone's own data fix closely, as times do a boundary."""
-    return np.quantile(np.linalg.norm(own, axis=2) / np.linalg.norm(root, axis=2), 0.9, axis=0) < PINNED  # type: ignore[no-any-return]
+    return np.quantile(np.linalg.norm(own, axis=2) / np.linalg.norm(root, axis=2), 0.9, axis=0) < PINNED
 
 
 def _held(mean: Array, root: Array, own: tuple[Array, Array], pinned: Mask) -> Mixture:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ...protocols.errors import InputError
 from ...protocols.protocol import Protocol
 from ...protocols.settings import one_of
+from ...protocols.tables.cells import span_of
 from ..common.arrays import Array, Indices
 from .answers import Answers
 from .layout import layout_of
@@ -90,6 +91,12 @@ class Sequences:
         if column not in self._arrays:
             self._arrays[column] = numbers_of(self.table, column)
         return self._arrays[column]
+
+    def shares(self, column: str) -> Array:
+        if (column,) not in self._arrays:
+            low, high = span_of(self.numbers(column))
+            self._arrays[column,] = (self.numbers(column) - low) / (high - low)
+        return self._arrays[column,]
 
     def write(self, column: str, rows: Indices, values: Array) -> None:
         """Give a simulated answer to rows that had none."""

@@ -132,6 +132,10 @@ class Step:
         """The same, with `default` in place of an empty cell."""
         return np.where(np.isnan(cells := self[column]), self.precision(default), cells)
 
+    def share(self, column: str) -> Array:
+        """A column as a share of its range in the whole table. One that lies within 0 to 1 stays as it is."""
+        return self.gather(self.data.shares, column)
+
     def decision(self, column: str) -> "Step":
         """This trial with the options and the choice of one of its later decisions."""
         step = Step(self.batch.of(column), self.number)

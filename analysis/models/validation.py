@@ -141,6 +141,9 @@ class _Disguised(Step):
     def __getitem__(self, column: str) -> Array:
         return super().__getitem__(column) + (column in self._unknown)
 
+    def share(self, column: str) -> Array:
+        return super().share(column) + (column in self._unknown)
+
     def equals(self, column: str, level: str | float) -> Array:
         return abs((column in self._unknown) - super().equals(column, level))
 

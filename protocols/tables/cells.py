@@ -92,6 +92,15 @@ def parse_numbers(table: pd.DataFrame, name: str) -> tuple[NDArray[np.float64], 
     return values, objections
 
 
+def span_of(values: NDArray[Any]) -> tuple[float, float]:
+    """What counts as 0 and as 1 in a column of any units: its range, unless it lies between those already."""
+    known = values[~np.isnan(values)]
+    if not len(known) or (known.min() >= 0 and known.max() <= 1):
+        return 0.0, 1.0
+    low, high = float(known.min()), float(known.max())
+    return (low, high) if low < high else (min(low, 0), max(high, 0))
+
+
 def place(table: pd.DataFrame, row: int) -> str:
     """Every table in this package is indexed by file and row number."""
     file, number = table.index[row]

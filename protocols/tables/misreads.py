@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..participant import Participant
 from ..protocol import Protocol
-from .cells import label, names_of
+from .cells import label, names_of, span_of
 
 KEY_SETS = (
     "left right up down", "l r", "links rechts", "f j", "d f j k", "z m", "a l", "q p", "e i", "s k",
@@ -42,6 +42,10 @@ def _other_units(trials: pd.DataFrame, protocol: Protocol) -> Iterator[str]:
                 "and is read as that number. "
                 "If it marks a missing value, list it under `missing` in a column file (--columns)."
             )
+        if column.any_units:
+            if (span := span_of(values.to_numpy(float))) != (0, 1):
+                yield f"{name} runs from {span[0]:g} to {span[1]:g}, which the models take as 0 to 1."
+            continue
         sizes = [abs(cell) for row in planned if isinstance(cell := row.get(name), int | float)]
         expected = max(sizes, default=column.limits[1] if column.limits else 0)
         if not 0 < expected < np.inf:

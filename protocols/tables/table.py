@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..log.inventory import holds_recordings
 from ..protocol import Protocol
 from ..scripts import is_script
-from .cells import Labels, numbers, refuse
+from .cells import Labels, numbers, parse_numbers, refuse
 from .checks import COUNTERS, check_table
 from .column_file import ColumnFile, load_column_file
 from .dataset import read_dataset
@@ -137,11 +137,28 @@ def _needed(protocol: Protocol) -> list[str]:
 def _infer_protocol(table: pd.DataFrame, notes: list[str]) -> Protocol:
     built_in = [load_protocol(name) for name in built_in_protocols()]
     fitting = [protocol for protocol in built_in if all(name in table for name in _needed(protocol))]
+    fitting = [protocol for protocol in fitting if not _is_graded(table, protocol)] or fitting
+    # The one that asks for more columns is the more particular.
+    needs = [set(_needed(protocol)) for protocol in fitting]
+    fitting = [
+        one for one, own in zip(fitting, needs, strict=True) if not any(own < other for other in needs)
+    ]
     if len(fitting) != 1:
         names = " or ".join(protocol.name for protocol in fitting) or "no built-in protocol"
         raise InputError(f"{table.index[0][0]}: the columns fit {names}; name the protocol with --protocol")
     notes.append(f"The columns are those of the protocol {fitting[0].name}, so that is used.")
     return fitting[0]
+
+
+def _is_graded(table: pd.DataFrame, protocol: Protocol) -> bool:
+    """Whether a column that should hold a few levels holds amounts, and not just other codes or a slip."""
+    for column in protocol.columns:
+        if column.required and column.scale and column.levels:
+            values = parse_numbers(table, column.name)[0]
+            others = values[~np.isnan(values) & ~np.isin(values, column.scale)]
+            if len(np.unique(others)) > len(column.scale) + 1 and len(others) > len(values) / 3:
+                return True
+    return False
 
 
 def _require_columns(table: pd.DataFrame, files: Mapping[str, pd.DataFrame], protocol: Protocol) -> None:

@@ -185,10 +185,16 @@ def test_a_few_wild_times_do_not_decide_a_fit(timed):
 
 
 def test_a_tight_deadline_biases_nothing():
-    slow = simulate("prosocial", "1a1b+rt", 40, 0, {"boundary": np.linspace(2, 3.2, 40), "temperature": 0.5})
-    assert slow.trials.choice.isna().mean() > 0.12
-    assert abs(recovered(slow, slow.trials, "1a1b+rt").bias["boundary"]) < 0.03
-    assert recovered(slow, slow.trials.assign(deadline=100), "1a1b+rt").bias["boundary"] < -0.1
+    slow = simulate(
+        "prosocial", "1a1b+rt", 40, 0, {"alpha": 0.3, "temperature": 0.5, "boundary": 2.8, "nondecision": 0.3}
+    )
+    pooled = slow.trials.assign(participant_id="all", block=slow.trials.index // 16 + 1)
+    assert pooled.choice.isna().mean() > 0.15
+    allowed, ignored = (
+        fit(table, "prosocial", "1a1b+rt").parameters.set_index("parameter").estimate["boundary"]
+        for table in (pooled, pooled.assign(deadline=100))
+    )
+    assert allowed == pytest.approx(2.8, rel=0.03) and ignored < 2.4
 
 
 def test_the_deadline_that_is_assumed_is_said(timed):

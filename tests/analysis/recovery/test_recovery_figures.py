@@ -90,11 +90,11 @@ def test_unconverged_fits_are_counted(monkeypatch):
 @pytest.mark.parametrize("protocol", [name for name in built_in_protocols() if name != "prosocial"])
 def test_every_protocol_has_every_analysis(protocol):
     models = {"observational": ["imitation", "rank-order"], "ultimatum": ["fehr-schmidt", "norm-bayes"]}
-    models = models.get(protocol, ["1q-1a1b", "2q-1a1b"])
+    models = (models | {"bandit": ["delta", "perseveration"]}).get(protocol, ["1q-1a1b", "2q-1a1b"])
     result = recover(protocol, models, subjects=5, repeats=1, players=200, sizes=[10], **HERE)
     levels = 2 if protocol == "observational" else 1
     assert result.confusion["wins"].sum() == 2 * levels
-    if protocol == "observational":  # its models have no families
+    if protocol in ("observational", "bandit"):  # their models have no families
         assert result.family_confusion.empty
     else:
         assert len(result.family_confusion) == 4 and result.family_confusion["wins"].sum() == 2

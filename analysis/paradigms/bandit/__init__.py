@@ -1,0 +1,1 @@
+"""The usual models of a plain bandit."""
