@@ -4,13 +4,18 @@ import io
 import json
 import shutil
 import subprocess
+import threading
 import time
 import urllib.error
 import urllib.request
 import zipfile
 from collections import defaultdict
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from mimetypes import guess_type
+from urllib.parse import parse_qsl, urlsplit
 
+import pytest
 from studies import BROWSER_FLAGS, CONSENT
 from support import ROOT, SOCIOLAB, chromium_path
 
@@ -28,6 +33,8 @@ from sociolab.tasks.study.progress import Progress
 from sociolab.web.player.player import VisitPlayer
 from sociolab.web.player.trial_run import play_stage
 
+needs_npm = pytest.mark.skipif(not shutil.which("npm"), reason="building a site needs npm")
+needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="the player's tests need Chromium")
 QUICK = {
     "reversal.toml": ("delay", "feedback", "interval"),
     "prosocial": ("cue", "highlight", "delay", "feedback", "missed", "interval"),
@@ -118,7 +125,7 @@ def chromium(**options):
 
 def open_page(context, address):
     page = context.new_page()
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(60_000)
     page.goto(address)
     return page
 
@@ -284,3 +291,79 @@ def every_task(folder, trials, more=""):
         "own": task_step("own", "reversal.toml", trials=trials),
     }
     return f"visits.1 = {json.dumps(list(steps))}\n{''.join(steps.values())}{more}"
+
+
+# What the page uses of jatos.js, with JATOS's own addresses for a run and its result data.
+JATOS_JS = """
+const post = (path, body) => fetch(path, { method: "POST", body });
+const known = %s;
+window.jatos = {
+  studyResultId: known.id, urlQueryParameters: known.query, onLoad: (then) => setTimeout(then),
+  batchSession: {
+    getAll: () => known.session,
+    set: (name, value) => post("session", JSON.stringify({ [name]: value })),
+  },
+  appendResultData: (text) => post("resultData", text),
+  endStudy: () => location.assign("endPage.html"),
+  endStudyAjax: async () => {},
+};"""
+
+
+class StandInJatos(ThreadingHTTPServer):
+    """Hosts an archive on loopback. Opening the link begins a study result, and a load a component's."""
+
+    def __init__(self, archive, handler=None):
+        super().__init__(("127.0.0.1", 0), handler or JatosRequest)
+        with zipfile.ZipFile(archive) as files:
+            (self.properties,) = (
+                json.loads(files.read(name)) for name in files.namelist() if "/" not in name
+            )
+            folder = f"{self.properties['data']['dirName']}/"
+            self.assets = {name.removeprefix(folder): files.read(name) for name in files.namelist()}
+        self.link = f"http://127.0.0.1:{self.server_port}/publix/code"
+        self.queries, self.session, self.results = [], {}, []
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def export(self, path):
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("metadata.json", "{}")
+            for number, (run, data) in enumerate(self.results, 1):
+                archive.writestr(f"study_result_{run}/comp-result_{number}/data.txt", b"".join(data))
+        return path
+
+
+class JatosRequest(BaseHTTPRequestHandler):
+    def do_GET(self):
+        jatos, address = self.server, urlsplit(self.path)
+        if address.path == "/publix/code":
+            jatos.queries.append(dict(parse_qsl(address.query)))
+            return self.reply(b"", 303, Location=f"/publix/{len(jatos.queries)}/component/start")
+        _, _, run, _, name = address.path.split("/", 4)
+        if name == "start":
+            jatos.results.append((run, []))
+            name = jatos.properties["data"]["componentList"][0]["htmlFilePath"]
+        known = json.dumps({"id": run, "query": jatos.queries[int(run) - 1], "session": jatos.session})
+        content = (JATOS_JS % known).encode() if name == "jatos.js" else jatos.assets[name]
+        return self.reply(content, **{"Content-Type": guess_type(name)[0] or "application/octet-stream"})
+
+    def do_POST(self):
+        body, run = self.rfile.read(int(self.headers["Content-Length"])), self.path.split("/")[2]
+        if self.path.endswith("/session"):
+            self.server.session |= json.loads(body)
+        elif self.path.endswith("/resultData"):
+            [data for own, data in self.server.results if own == run][-1].append(body)
+        self.reply(b"")
+
+    def reply(self, content, status=200, **headers):
+        self.send_response(status)
+        for name, value in {**headers, "Content-Length": len(content)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass

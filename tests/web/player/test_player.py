@@ -3,13 +3,28 @@
 import random
 from decimal import Decimal
 
-from online import Served, chromium, every_task, on_the_desktop, open_page, take_part, trial_tables
+from online import (
+    Served,
+    StandInJatos,
+    chromium,
+    every_task,
+    needs_chromium,
+    needs_npm,
+    on_the_desktop,
+    open_page,
+    take_part,
+    trial_tables,
+)
 from studies import study_of
+from support import sociolab
 
 from sociolab.protocols.log import bids
+from sociolab.stimuli.layouts import SCALE_BUTTON
+from sociolab.stimuli.questions import buttons
 from sociolab.tasks.study.payment import pay_row
 from sociolab.tasks.study.progress import Progress
 
+pytestmark = [needs_npm, needs_chromium]
 ONLINE = """
 [online]
 id_parameter = "PROLIFIC_PID"
@@ -54,3 +69,104 @@ def test_every_task_gives_the_desktops_table_through_a_reload_a_killed_server_an
     assert pay["bonus"] == earned["prosocial"] + earned["selfother4"] + earned["ultimatum"] > 0
     assert (pay["recruitment_id"], pay["standing"]) == ("5f3abc", "finished")
     assert not [file for file in study.root.rglob("*.*") if file.is_file() and b"5f3abc" in file.read_bytes()]
+
+
+POINTING = """
+from sociolab.protocols.protocol import Protocol
+from sociolab.protocols.timing import Timing, Timings, Window
+from sociolab.protocols.trials import Column, Trial
+from sociolab.stimuli.layouts import message
+from sociolab.stimuli.screen import Sound
+from sociolab.tasks.runtime import Phase, Result, Task, slide
+
+
+class Times(Timing):
+    choice: Window
+
+
+class Rules(Protocol):
+    columns = (Column("choice", "The side", present="answered"),)
+    timing: Timings[Times]
+
+    def schedule(self, participant):
+        return [Trial(1, number, {}, {"a": {}, "b": {}}, ("choice",)) for number in (1, 2)]
+
+
+class Pointing(Task):
+    def play(self, trial, slots):
+        response = yield Phase("choice", message("?"), slots["choice"], ("left", "right"), sound=Sound(440))
+        yield Result(trial.row(response and "ab"[response.position]))
+        yield Result({"amount": (yield from slide("amount", (), range(5), button="OK"))})
+"""
+IN_JATOS = """
+visits.1 = ["about", "game"]
+factors = { frame.levels = ["gain", "loss"], group = { levels = ["old", "young"], given = true } }
+steps.about = { kind = "questionnaire", questions = [{ name = "town", text = "Where?", type = "text" }] }
+steps.game = { kind = "task", protocol = "pointing.toml" }
+online = { id_parameter = "id", completion_code = "C0DE" }
+"""
+
+
+def test_touch_mouse_typing_and_pauses_reach_the_data_set_through_jatos(tmp_path):
+    (tmp_path / "pointing.py").write_text(POINTING)
+    timing = 'timing = { behavioural.choice = "self-paced", fmri.choice = 1 }'
+    (tmp_path / "pointing.toml").write_text(f'paradigm = "pointing.py"\nfinal_screen = 0.05\n{timing}')
+    study = study_of(tmp_path, IN_JATOS, rehearsal=False)
+    sociolab("web", tmp_path, "--jatos")
+    with StandInJatos(tmp_path / "study.jzip") as jatos, chromium() as browser:
+        link = f"{jatos.link}?id=4711&group=Old"
+        phone = browser.new_context(viewport={"width": 400, "height": 800}, has_touch=True)
+        open_page(phone, link).get_by_text("too small").wait_for()
+        open_page(phone, jatos.link).get_by_text("link is incomplete").wait_for()
+        phone.close()
+        page = open_page(browser.new_context(viewport={"width": 1000, "height": 750}, has_touch=True), link)
+
+        def at(phase):
+            page.wait_for_selector(f"[data-state=playing] [data-phase={phase}]")
+            page.wait_for_timeout(150)
+
+        def place(x, y):
+            box = page.locator("#screen").bounding_box()
+            return box["width"] / 2 + x * box["height"], box["height"] * (0.5 - y)
+
+        page.tap("#go")
+        at("town")
+        page.keyboard.type("Saint-")
+        page.keyboard.insert_text("Étienne 😀")
+        page.touchscreen.tap(*place(*buttons(1)[0].at))
+        at("ready")
+        page.tap("[data-role=confirm]")
+        at("choice")
+        page.evaluate("document.exitFullscreen()")
+        page.get_by_text("paused").wait_for()
+        page.keyboard.press("ArrowLeft")
+        page.tap("#go")
+        for side, x, click in (("right", 0.42, page.touchscreen.tap), ("left", -0.42, page.mouse.click)):
+            at("choice")
+            button = page.locator(f"[data-role={side}]").bounding_box()
+            click(button["x"] + 20, button["y"] + 20)
+            at("amount")
+            page.mouse.move(*place(0, -0.1))
+            page.mouse.down()
+            page.mouse.move(*place(x, -0.2), steps=3)
+            page.mouse.up()
+            click(*place(*SCALE_BUTTON.at))
+        page.get_by_text("C0DE").wait_for()
+        open_page(page.context, link).get_by_text("C0DE").wait_for()
+        results = jatos.export(tmp_path / "results.jrzip")
+    assert "4711" not in str(jatos.session)
+    assert "1 people, of whom 1 finished" in sociolab("study", "import", tmp_path, results).stdout
+    rows = trial_tables(study.root)["pointing"]
+    assert [(row["choice"], row["amount"]) for row in rows] == [("b", "4"), ("a", "0")]
+    about, game = bids.read_logs(bids.log_paths(study.root))
+    assert about.memory["town"] == "Saint-Étienne 😀"
+    assert {press["device"] for press in game.of("press")} == {"touch", "pointer", "mouse"}
+    assert [len(game.times(kind)) for kind in ("left_full_screen", "pause", "resume", "sound")] == [
+        1,
+        1,
+        1,
+        3,
+    ]
+    person = Progress.of(study, about.header["subject"])
+    assert person.journal.allocation["group"] == "old" and pay_row(person)["recruitment_id"] == "4711"
+    assert not [fault for fault in person.stages[1].faults if "presses" in fault]
