@@ -71,9 +71,7 @@ def main(folder: Path) -> None:
         server.ask("save", "")  # answers once the server is up
         waits = asyncio.run(crowd(server.port, logs))
         process = psutil.Process(server.process.pid)
-        print(
-            f"The server took {sum(process.cpu_times()[:2]):.0f} CPU s and {process.memory_info().rss / 1e6:.0f} MB."
-        )
+        print(f"Server: {sum(process.cpu_times()[:2]):.0f} CPU s, {process.memory_info().rss / 1e6:.0f} MB.")
     for name, seconds in waits.items():
         median, p99, worst = 1000 * np.percentile(seconds, [50, 99, 100])
         print(f"{len(seconds):,} × {name}: median {median:.0f} ms, p99 {p99:.0f} ms, worst {worst:.0f} ms")

@@ -73,7 +73,7 @@ def main(folder: Path) -> None:
     recorded = Counter((line["block"], line["trial"]) for log in logs for line in log.of("trial"))
     print(dict(done))
     print(
-        f"{TRIALS} trials were planned, {shown} outcomes shown, and {recorded.total()} recorded, in {len(logs)} logs."
+        f"{TRIALS} trials planned, {shown} outcomes shown, {recorded.total()} recorded, in {len(logs)} logs."
     )
     print(
         f"Doubled: {recorded.total() - len(recorded)}. Torn lines: {sum(len(log.damaged) for log in logs)}."

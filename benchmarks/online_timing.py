@@ -116,10 +116,11 @@ def report(name: str, seen: np.ndarray, response_times: list[float], answered: l
     print(f"{name}, {len(seen)} trials")
     for what, error in errors.items():
         size = np.abs(error := error[~np.isnan(error)])
-        print(f"  {what}: bias {error.mean():+.1f}, SD {error.std():.1f}, mean size {size.mean():.1f} ms")
+        sizes = f"median size {np.median(size):.1f}, mean size {size.mean():.1f}"
+        print(f"  {what}: bias {error.mean():+.1f}, SD {error.std():.1f}, {sizes} ms")
     print(f"  drift: {np.nansum(durations):+.0f} ms over {0.75 * len(seen):.0f} s of timed phases")
     print(
-        f"  answered on the next frame: {np.mean(answered):.1%}; press to pixel {np.median(feedback - press):.0f} ms"
+        f"  on the next frame: {np.mean(answered):.1%}; press to pixel {np.median(feedback - press):.0f} ms"
     )
 
 

@@ -10,6 +10,7 @@ import { invite, play, tooSmall, watch, whenPresent } from "./stage.js";
 import { Storage } from "./storage.js";
 
 const { words } = settings;
+const SETTLE_MS = 60; // lines that decide nothing wait until their screen is up
 
 function checkBrowser() {
   if (!isSecureContext) throw new Refusal("fault", "the study must be served over HTTPS");
@@ -50,17 +51,25 @@ async function visit(player, keeper, storage, seat, outbox) {
   for (const file of JSON.parse(player.begin(JSON.stringify(seat), JSON.stringify(Object.fromEntries(storage.logs))))) {
     fetchOnce(file).catch(stop); // now, so that a lost connection holds up no later step
   }
+  const commit = () => storage.commit().then(() => (document.hidden ? outbox.sendNow() : outbox.send())).catch(stop);
+  addEventListener("pagehide", commit);
+  /** @param {string} log @param {string[]} lines @param {boolean} decisive */
+  function keep(log, lines, decisive) {
+    storage.add(log, lines);
+    if (decisive) commit();
+    else setTimeout(commit, SETTLE_MS);
+  }
   watch(true);
   /** @type {Stage} */
   let stage = JSON.parse(player.next_stage());
   while (!stage.ended) {
-    await play(player, stage, (log, lines) => storage.add(log, lines).then(() => outbox.send()).catch(stop));
+    await play(player, stage, keep);
     stage = JSON.parse(player.next_stage());
   }
   await whenPresent();
   watch(false);
   tell("saving", words.saving);
-  await storage.settled;
+  await storage.commit();
   await outbox.makeSure();
   return keeper.finish(seat, stage.ended);
 }
@@ -88,7 +97,6 @@ async function main() {
     await storage.remember({ seat });
     const outbox = new Outbox(keeper, seat, storage.logs);
     outbox.send().catch(stop);
-    document.addEventListener("visibilitychange", () => outbox.sendNow().catch(stop));
     const player = await loaded();
     if (returning) await invite("welcome", welcome, words.go_on);
     standing = await visit(player, keeper, storage, seat, outbox);

@@ -29,6 +29,9 @@ from ...tasks.study.records import Records, read_records
 from .page import PageClock, PageDevices, PageDisplay
 from .shipped import ShippedStudy
 
+ROUTINE = tuple(
+    f'{{"event":"{kind}"'.encode() for kind in ("phase", "press", "response", "release", "dropped")
+)
 BUTTON_ORDER = ("left", *OPTION_ROLES[:2], "confirm", *OPTION_ROLES[2:], "right")
 
 
@@ -183,6 +186,8 @@ class VisitPlayer:
         assert self._launch.log_path
         self._orders["log"] = self._launch.log_path.name
         self._orders.setdefault("lines", []).append(line.decode().removesuffix("\n"))
+        if not line.startswith(ROUTINE):
+            self._orders["decisive"] = True
 
     def _progress(self) -> Progress:
         return PageProgress(self.study, self._journal)

@@ -19,6 +19,8 @@ let sprites = [];
 let painted = [];
 /** @type {Placed[]} */
 let shown = [];
+/** @type {[left: number, top: number, width: number, height: number][]} */
+let covered = [];
 let fonts = ["", ""];
 let textScale = 1;
 let unit = 1;
@@ -48,16 +50,17 @@ export function define(more) {
   painted.push(...more.map(paint));
 }
 
-/** @param {Placed[]} screen */
+/** Only what was covered is wiped, which spares a computer with no graphics card. @param {Placed[]} screen */
 export function show(screen) {
   shown = screen;
   context.fillStyle = settings.background;
-  context.fillRect(0, 0, canvas.width, canvas.height);
-  for (const [number, x, y] of screen) {
-    const image = painted[number];
-    const left = (canvas.width - image.width) / 2 + x * unit;
-    context.drawImage(image, Math.round(left), Math.round((canvas.height - image.height) / 2 - y * unit));
-  }
+  for (const area of covered) context.fillRect(...area);
+  covered = screen.map(([number, x, y]) => {
+    const { width, height } = painted[number];
+    const [left, top] = [(canvas.width - width) / 2 + x * unit, (canvas.height - height) / 2 - y * unit].map(Math.round);
+    context.drawImage(painted[number], left, top);
+    return [left, top, width, height];
+  });
   canvas.ariaLabel = screen.map(([number]) => sprites[number]).flatMap((one) => (one.kind === "Text" ? [one.text] : [])).join("\n");
 }
 
@@ -68,6 +71,7 @@ export function fit() {
   [canvas.width, canvas.height] = size;
   unit = Math.min(canvas.height, (canvas.width * 3) / 4);
   painted = sprites.map(paint);
+  covered = [[0, 0, canvas.width, canvas.height]];
   show(shown);
   return size;
 }

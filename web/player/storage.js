@@ -12,8 +12,10 @@ const result = (request) => new Promise((resolve, reject) => {
 export class Storage {
   /** @type {Map<string, string[]>} */
   logs = new Map();
-  /** Fulfilled once all that was added is on the disk. */
+  /** Fulfilled once all that was committed is on the disk. */
   settled = Promise.resolve();
+  /** @type {{log: string, lines: string[]}[]} */
+  #unwritten = [];
 
   /** @param {IDBDatabase} database @param {Identity} identity */
   constructor(database, identity) {
@@ -46,7 +48,15 @@ export class Storage {
 
   /** @param {string} log @param {string[]} lines */
   add(log, lines) {
-    return this.#write("lines", (store) => store.add({ log, lines }), () => this.#hold(log, lines));
+    this.#unwritten.push({ log, lines });
+  }
+
+  commit() {
+    const records = this.#unwritten.splice(0);
+    if (!records.length) return this.settled;
+    return this.#write("lines", (store) => records.map((one) => store.add(one)), () => {
+      for (const { log, lines } of records) this.#hold(log, lines);
+    });
   }
 
   forgetLines() {
