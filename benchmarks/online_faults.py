@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from online import Served, chromium, open_page, take_part, task_step
 from studies import study_of
 
@@ -78,7 +78,10 @@ def main(folder: Path) -> None:
     print(
         f"Doubled: {recorded.total() - len(recorded)}. Torn lines: {sum(len(log.damaged) for log in logs)}."
     )
-    print(f"Against the presses: {replay(logs)[1] or 'no difference'}")
+    print(
+        "Against the presses:",
+        replay(logs, study.variants[0].steps["game"].protocol).doubt or "no difference",
+    )
 
 
 if __name__ == "__main__":

@@ -233,10 +233,10 @@ class SamePresses(VirtualDevices):
         return [self.due.pop(0)] if self.due and self.due[0].time <= self.clock.now() else []
 
 
-def trial_tables(root):
+def trial_tables(root, subject="*"):
     """Each task's trials, from the events. Where a trial was recorded, and how it was cut off, may differ."""
     tables = {}
-    for path in sorted(root.glob("sub-*/*/beh/*_events.tsv")):
+    for path in sorted(root.glob(f"sub-{subject}/*/beh/*_events.tsv")):
         file = EventsFile.at(path)
         for row in file.trials(file.summary):
             kept = {

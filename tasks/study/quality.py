@@ -20,6 +20,7 @@ class PlayedTask(NamedTuple):
     label: str
     stages: list[Stage]
     performance: Performance
+    doubt: str | None
 
     @property
     def planned(self) -> float:
@@ -44,7 +45,7 @@ def played_tasks(person: Progress) -> Iterator[PlayedTask]:
             stages.setdefault((stage.visit, stage.step.protocol.task_label), []).append(stage)
     for (visit, label), own in stages.items():
         if (record := person.record(visit, own[0].step)) and record.performance:
-            yield PlayedTask(visit, label, own, record.performance)
+            yield PlayedTask(visit, label, own, record.performance, record.doubt)
 
 
 def exclusions_of(person: Progress) -> list[Exclusion]:
@@ -60,7 +61,7 @@ def exclusions_of(person: Progress) -> list[Exclusion]:
     found = [Exclusion(participant_id=who, reason=reason) for reason in reasons]
     bounds = Bounds(*(getattr(rules, name) for name in Bounds._fields))
     for task in played_tasks(person):
-        if reason := ", ".join(task.objections(bounds)):
+        if reason := ", ".join([*task.objections(bounds), *filter(None, [task.doubt])]):
             found.append(
                 Exclusion(participant_id=who, reason=f"{reason} in {task.label}, visit {task.visit}")
                 if rules.whole_person

@@ -48,6 +48,8 @@ class StepRecord(BaseModel):
     earnings
         None if the last recording was cut off before it could state them. Online, where a log is
         only the participant's word, they are worked out from the presses.
+    doubt
+        Where such a log claims trials that its presses do not give.
     """
 
     runs: dict[int, RunRecord]
@@ -56,6 +58,7 @@ class StepRecord(BaseModel):
     performance: Performance | None
     date: str
     simulated: bool
+    doubt: str | None = None
 
 
 class Records(BaseModel):
@@ -123,13 +126,15 @@ def _step(logs: Sequence[Log], protocol: Protocol | None) -> StepRecord:
         rows += [row for number, trials in takes if number == best for row in trials]
     stated = next((log for log in reversed(logs) if log.trials or log.earnings), logs[-1])
     earnings = None if stated.status == "killed" else stated.earnings
-    if played and any("online" in log.header for log in logs):
-        earnings, doubts = replay(logs)
-        runs[played[-1].header["run"]].faults += doubts
+    doubt = None
+    if protocol and played and any("online" in log.header for log in logs):
+        replayed, earnings, doubt = replay(logs, protocol)
+        rows = replayed if doubt else rows
     return StepRecord(
         runs=runs,
         memory=(prepared if prepared and not played else begun or logs)[-1].memory,
         earnings=earnings,
+        doubt=doubt,
         performance=measure_rows(protocol, rows) if protocol and rows else None,
         date=logs[-1].header["date"],
         simulated=any(log.header["simulated"] for log in logs),

@@ -4,13 +4,13 @@ import json
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...hardware.rig import Rig
-from ...protocols.catalogue import resolve_protocol
 from ...protocols.log import Log
 from ...protocols.log.reader import Event, TrialKey, from_numpy
 from ...protocols.protocol import Protocol
+from ...protocols.settings import validate
 from ...protocols.timing import draw_durations, lay_out
 from ...protocols.trials import Row, Trial
 from ..runtime.steps import Phase, Remember, Response, Result, Slots, Update, seconds_in
@@ -21,13 +21,23 @@ from ..session.planning import Request, plan_run
 Shown = tuple[str, deque[Event]]  # a phase's name, and its responses
 
 
-def replay(logs: Sequence[Log]) -> tuple[Row, list[str]]:
-    """The earnings of one session's presses, and where its logs say something else.
+class Replayed(NamedTuple):
+    """What follows from the presses. `doubt` says where the logs claim something else."""
 
-    The protocol, IDs and counterbalancing come from the header, which the server wrote.
+    rows: list[Row]
+    earnings: Row
+    doubt: str | None
+
+
+def replay(logs: Sequence[Log], current: Protocol) -> Replayed:
+    """Play one session's logs.
+
+    The protocol, IDs and counterbalancing come from the header, which the server wrote. Only the
+    files are those of the `current` protocol, since a log must never choose what script is run.
     """
     header = logs[-1].header
-    protocol = resolve_protocol(header["protocol"], logs[-1].path)
+    files = current.model_dump(include={"paradigm", "images", "font"})
+    protocol = validate(type(current), header["protocol"] | files, logs[-1].path)
     request = Request(
         header["subject"],
         header["session"],
@@ -56,10 +66,11 @@ def replay(logs: Sequence[Log]) -> tuple[Row, list[str]]:
             elif key[0] > 0:
                 differing.append(key)
     doubts = [
-        f"{len(differing)} trial(s) do not follow from the presses, first block {block}, trial {trial}."
+        f"{len(differing)} trial(s) do not follow from the presses, first block {block}, trial {trial}"
         for block, trial in differing[:1]
     ]
-    return json.loads(json.dumps(dict(task.earnings()), default=from_numpy)), doubts
+    earnings = json.loads(json.dumps(dict(task.earnings()), default=from_numpy))
+    return Replayed(task.rows, earnings, next(iter(doubts), None))
 
 
 def _phases_by_trial(log: Log) -> dict[TrialKey, list[Shown]]:

@@ -38,7 +38,8 @@ export function invite(state, text, label) {
       try {
         if (settings.fullScreen && !document.fullscreenElement) await document.documentElement.requestFullscreen();
       } catch {
-        return; // the button stays
+        tell(state, text, words.old_browser);
+        return offer(label, accept);
       }
       removeEventListener("resize", ask);
       resolve(null);

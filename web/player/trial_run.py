@@ -38,7 +38,7 @@ def first_fault(bundle: str, seats: list[dict[str, Any]]) -> str:
                 if not list(play_stage(player))[-1].get("over"):
                     break
                 logs = session_logs(player.study.root, stage.step.protocol, player.person)
-                if stage.run and replay(logs)[1]:
+                if stage.run and replay(logs, stage.step.protocol).doubt:
                     return (
                         f"{where}: the same presses give other results each time, so no bonus could be "
                         "checked: draw lots with self.participant.random(...)"

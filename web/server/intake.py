@@ -6,9 +6,10 @@ import re
 from datetime import datetime
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from typing_extensions import TypedDict
 
 from ...protocols.errors import InputError
 from ...protocols.log import bids
@@ -72,12 +73,14 @@ class SentHeader(Sent):
 
 _PLACE = {"block": Count, "trial": Count}
 _SENDER = {"device": Word, "code": Word}
-_ROW = {**_PLACE, "values": dict[Word, str | float | bool | None]}
+_POINT = Annotated[list[float], Field(min_length=2, max_length=2)]
+_CELLS = dict[Word, Any]
+_ROW = {**_PLACE, "values": _CELLS}
 # What a browser's log may hold, and what the readers of each line count on.
 LINES: dict[str, dict[str, Any]] = {
     "phase": {"name": Word, "planned": Seconds, "in_run": bool},
     "press": {**_SENDER, "rejected": Word | None},
-    "response": {"role": Word, "response_time": Seconds},
+    "response": {"role": Word, "response_time": Seconds, "at": NotRequired[_POINT]},
     "trial": _ROW,
     "trial_update": _ROW,
     "remember": {"values": dict[str, Any]},
@@ -85,7 +88,7 @@ LINES: dict[str, dict[str, Any]] = {
     "dropped": {"frames": Annotated[int, Field(ge=0, le=10**9)]},
     "sound": {"name": Word, "seconds": Seconds},
     "warning": {"text": str},
-    "end": {"status": Literal["complete", "stopped", "error"]},
+    "end": {"status": Literal["complete", "stopped", "error"], "earnings": NotRequired[_CELLS]},
     **dict.fromkeys(("release", "unknown", "flood"), _SENDER),
     **{name: {} for name in ("zero", "prepared", "click", "pause", "resume", "resized")},
     **{name: {} for name in ("hidden", "left_full_screen", "lost_focus", "too_small")},
@@ -94,8 +97,6 @@ LINES: dict[str, dict[str, Any]] = {
 
 @cache
 def _checker(kind: str, placed: bool) -> TypeAdapter[Any]:
-    from typing_extensions import TypedDict
-
     fields = {"time": Seconds, **(_PLACE if placed else {}), **LINES[kind]}
     return TypeAdapter(TypedDict(kind, fields))  # type: ignore[operator]
 

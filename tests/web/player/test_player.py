@@ -23,6 +23,7 @@ from sociolab.stimuli.layouts import SCALE_BUTTON
 from sociolab.stimuli.questions import buttons
 from sociolab.tasks.study.payment import pay_row
 from sociolab.tasks.study.progress import Progress
+from sociolab.tasks.study.quality import exclusions_of
 
 pytestmark = [needs_npm, needs_chromium]
 ONLINE = """
@@ -67,6 +68,7 @@ def test_every_task_gives_the_desktops_table_through_a_reload_a_killed_server_an
     }
     pay = pay_row(Progress.of(study, "001"))
     assert pay["bonus"] == earned["prosocial"] + earned["selfother4"] + earned["ultimatum"] > 0
+    assert not exclusions_of(Progress.of(study, "001"))
     assert (pay["recruitment_id"], pay["standing"]) == ("5f3abc", "finished")
     assert not [file for file in study.root.rglob("*.*") if file.is_file() and b"5f3abc" in file.read_bytes()]
 
@@ -169,4 +171,4 @@ def test_touch_mouse_typing_and_pauses_reach_the_data_set_through_jatos(tmp_path
     ]
     person = Progress.of(study, about.header["subject"])
     assert person.journal.allocation["group"] == "old" and pay_row(person)["recruitment_id"] == "4711"
-    assert not [fault for fault in person.stages[1].faults if "presses" in fault]
+    assert not exclusions_of(person)

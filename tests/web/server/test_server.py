@@ -18,6 +18,7 @@ from sociolab.protocols.log import bids, read_log
 from sociolab.protocols.study.exclusions import stored_exclusions
 from sociolab.tasks.study.payment import pay_row
 from sociolab.tasks.study.progress import Progress
+from sociolab.tasks.study.quality import exclusions_of
 from sociolab.web.server import intake
 from sociolab.web.server.intake import Chunk, PersonLogs, TooLargeError
 from sociolab.web.server.roster import Roster, TurnedAwayError
@@ -113,7 +114,7 @@ def test_a_bonus_follows_from_the_presses_whatever_the_log_claims(server, site):
     person = Progress.of(site[0], seat["subject"])
     assert pay_row(person)["bonus"] == Decimal(honest)
     lost = sum('"outcome":0' in line for line in lines[1:])
-    assert person.stages[1].faults[-1].startswith(f"{lost} trial(s) do not follow from the presses")
+    assert exclusions_of(person)[0].reason.startswith(f"{lost} trial(s) do not follow from the presses")
 
 
 def test_refusing_consent_gives_no_code(server, site):
