@@ -64,7 +64,7 @@ def _add_comparison(page: Page, fit: FitResult) -> None:
             draw_comparison(left, right, rows, rows["model"] == fit.best)
             page.figure(figure, f"{level}Higher is better on the left, and lower on the right.")
     page.table(
-        _shown(table.drop(columns=["xp", "log_evidence_se"], errors="ignore")),
+        _shown(table.drop(columns=["xp", "bic_int_se", "log_evidence_se"] if "gap" in table else "xp")),
         "Frequency is the expected share of people who use a model, and pxp the probability that it is the "
         "commonest, allowing for all being equally common. R² is the squared median choice probability."
         + " The gap is how far the log evidence is behind the highest."
@@ -134,7 +134,5 @@ def _levels(table: pd.DataFrame, fit: FitResult) -> list[tuple[str, pd.DataFrame
 def _shown(table: pd.DataFrame) -> pd.DataFrame:
     table = table.drop(columns="simulated", errors="ignore").dropna(axis=1, how="all")
     fixed = {name: table[name].map("{:.3f}".format, "ignore") for name in SHARES if name in table}
-    table = table.drop(columns=["bic_int_se", "log_evidence_se"] if "gap" in table else []).astype(
-        {"ess": int} if "ess" in table else {}
-    )
+    table = table.astype({"ess": int} if "ess" in table else {})
     return table.assign(**fixed).round({"bic_int_se": 2}).rename(columns=HEADINGS)
