@@ -42,6 +42,7 @@ nav:
       - Run visits from the console: docs/console.md
       - Run a scan: docs/scan-day.md
       - Run a task in surgery: docs/surgery.md
+      - Run a study online: docs/online.md
       - Analyse a study: docs/analysing.md
       - Repeat a paper: docs/papers.md
       - Write a model: docs/models.md
