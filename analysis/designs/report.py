@@ -30,7 +30,7 @@ def write_designs(protocol: Protocol, participant: Participant, tr: float, out: 
 
     settings = protocol.design
     page = Page(f"fMRI design: {protocol.name}").text(f"For {participant.id}, with seed {participant.seed}.")
-    page.heading("On the console").table(
+    page.heading("On the scanner").table(
         lengths, f"Stored volumes at a TR of {tr:g} s; dummy scans come on top."
     )
     page.heading("Timeline").figure(_timeline(designs), "The modelled phases of each run, from its zero.")

@@ -169,6 +169,6 @@ class PulseTrain:
             return None
         expected = (begun - 1) * self._scanner.volumes_per_pulse + 1
         return (
-            f"Pulses came for {self.volumes} of the {expected} expected volumes. Compare with the console: "
+            f"Pulses came for {self.volumes} of the {expected} expected volumes. Compare with the scanner: "
             "if it stored more, and no gap explains it, the first pulse was missed and zero is late."
         )

@@ -127,7 +127,7 @@ def _check_scanner(log: Log, status: RunProgress, verdict: Verdict) -> None:
     elif any(pulse.get("typed") and pulse["time"] == start for pulse in pulses):
         verdict.doubts.append(
             "The pulse taken as zero came amid typing in another window, "
-            "and may be a typed key. If the console "
+            "and may be a typed key. If the scanner "
             f"stored {train.volumes} volumes, confirm it with "
             f"`sociolab events LOG --leading-pulses {scanner['leading_pulses']}`."
         )

@@ -105,7 +105,7 @@ class Launch:
         return self._log.path if self._log else None
 
     def announcement(self) -> str:
-        """What is about to be played and, in the scanner, what to set on the console."""
+        """What is about to be played and, for a scan, what to set on the scanner."""
         plan, scanner = self._plan, self._rig.scanner
         who = f"{plan.participant.id}, {self._protocol.name}{' (simulated)' if plan.simulated else ''}"
         if plan.opening and not plan.rows and not plan.memory:
