@@ -12,6 +12,8 @@ from typing import Annotated, Any, cast
 import typer
 from typer.core import TyperGroup
 
+from ..protocols.errors import InputError
+
 # Each is a function of the same name in the module of the same name; a Typer there makes a group.
 COMMANDS = [
     "demo",
@@ -90,7 +92,6 @@ def new_app(summary: str | None = None) -> typer.Typer:
 
 def launch(app: typer.Typer) -> None:
     """Run a command; a fault in its input, files or devices ends in one line and no traceback."""
-    from ..protocols.errors import InputError
     from ..protocols.scripts import explain_script_error
 
     os.environ["PYTHONSAFEPATH"] = "1"  # no child process may import what lies in a folder of data

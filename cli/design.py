@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ..protocols.errors import InputError
 from .options import ProtocolArgument
 
 
@@ -26,7 +27,6 @@ def design(
     """Plan a protocol's scanner runs, and report on their efficiency."""
     from ..analysis.designs.report import write_designs
     from ..protocols.catalogue import load_protocol
-    from ..protocols.errors import InputError
     from ..protocols.participant import Participant
     from ..tasks.runtime.rigs import load_rig
 

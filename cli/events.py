@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..protocols.errors import InputError
+
 if TYPE_CHECKING:
     from ..protocols.log import Log
 
@@ -25,7 +27,6 @@ def events(
     ] = None,
 ) -> None:
     """Check the events against the logs and rebuild them, give each run's verdict, or correct a zero."""
-    from ..protocols.errors import InputError
     from ..protocols.log import read_log
     from ..protocols.log.inventory import find_logs
     from ..protocols.log.reader import MALFORMED
@@ -53,7 +54,6 @@ def events(
 
 
 def _refresh(log: "Log", out: Path | None, leading_pulses: int | None) -> None:
-    from ..protocols.errors import InputError
     from ..protocols.log import bids
     from ..protocols.log.verdict import judge_run
     from ..protocols.log.writer import completed

@@ -46,6 +46,7 @@ WorkersOption = Annotated[
     int | None, typer.Option(min=1, max=512, help="How many processes. By default one for each core.")
 ]
 ColumnsOption = Annotated[Path | None, typer.Option(help="A file that translates another lab's columns.")]
+WindowOption = Annotated[bool, typer.Option(help="Without one, the autopilot plays on a virtual clock.")]
 PoolOption = Annotated[bool, typer.Option("--include-simulated", help="Pool simulated data with real ones.")]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import ProtocolArgument, RigOption
+from .options import ProtocolArgument, RigOption, WindowOption
 
 
 def run(
@@ -43,7 +43,7 @@ def run(
     as_typed: Annotated[
         bool, typer.Option("--as-typed", help="Go on although the IDs, run or rig look like a slip.")
     ] = False,
-    window: Annotated[bool, typer.Option(help="Without one, the autopilot plays on a virtual clock.")] = True,
+    window: WindowOption = True,
 ) -> None:
     """Run a task and record it."""
     from ..protocols.catalogue import load_protocol

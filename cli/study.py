@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import pairs
+from ..protocols.errors import InputError
+from .options import WindowOption, pairs
 
 if TYPE_CHECKING:
     from ..protocols.study.study import Study
@@ -21,6 +22,7 @@ StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="The study'
 Rehearsal = Annotated[
     bool, typer.Option("--rehearsal", help="Use the folder `rehearsal` in place of `data`.")
 ]
+Autopilot = Annotated[bool, typer.Option("--autopilot", help="In a rehearsal: let a model answer.")]
 Person = Annotated[str, typer.Argument(metavar="ID", help="The participant.")]
 Levels = Annotated[list[str] | None, typer.Argument(metavar="[FACTOR=LEVEL]...", help="The given factors.")]
 VisitOption = Annotated[str | None, typer.Option(help="With --step: in which visit.")]
@@ -104,21 +106,15 @@ def run(
     ] = None,
     as_typed: Annotated[bool, typer.Option("--as-typed", help="Go on although the day looks wrong.")] = False,
     rehearsal: Rehearsal = False,
-    autopilot: Annotated[
-        bool, typer.Option("--autopilot", help="In a rehearsal: let a model answer.")
-    ] = False,
-    window: Annotated[bool, typer.Option(help="Without one, the autopilot plays on a virtual clock.")] = True,
+    autopilot: Autopilot = False,
+    window: WindowOption = True,
     console: Annotated[Path | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Do a participant's next steps in one window, or go on after a crash."""
-    from ..protocols.errors import InputError
     from ..tasks.study.advice import what_next
     from .study_wiring import StudyRun
 
-    if autopilot and not rehearsal:
-        raise InputError(
-            "--autopilot needs --rehearsal, so that no simulated answer gets among the real ones"
-        )
+    check_autopilot(autopilot, rehearsal)
     if not step and (repeat or visit or run is not None):
         raise InputError("--repeat, --visit and --run need --step, to say which step is meant")
     person = _person(source, participant, rehearsal)
@@ -288,6 +284,13 @@ def simulate(
     _say([*_refresh(opened)[1], f"Simulated {people} people into {opened.root}."])
 
 
+def check_autopilot(autopilot: bool, rehearsal: bool) -> None:
+    if autopilot and not rehearsal:
+        raise InputError(
+            "--autopilot needs --rehearsal, so that no simulated answer gets among the real ones"
+        )
+
+
 def _person(source: Path, participant: str, rehearsal: bool) -> "Progress":
     from ..tasks.study.checks import open_study
     from ..tasks.study.progress import Progress
@@ -297,7 +300,6 @@ def _person(source: Path, participant: str, rehearsal: bool) -> "Progress":
 
 def _refresh(opened: "Study", quietly: bool = False) -> tuple[list["Progress"], list[str]]:
     """`quietly` is for a command that has done its work, and must not fail over a table."""
-    from ..protocols.errors import InputError
     from ..tasks.study.table_files import refresh_tables
 
     try:

@@ -12,7 +12,6 @@ import typer
 from typer import echo
 
 from ..protocols.errors import InputError
-from ..protocols.log import bids, read_log
 from ..protocols.participant import Participant
 from ..protocols.settings import one_of
 from ..protocols.study.file import TaskStep
@@ -20,14 +19,13 @@ from ..protocols.study.journal import add_entry, enrolled_subjects
 from ..protocols.study.study import Study
 from ..tasks.components.form_task import simulated_answer
 from ..tasks.runtime.runner import Limits
-from ..tasks.session.launch import Launch
 from ..tasks.session.open_rig import OpenRig
 from ..tasks.session.planning import plan_run, session_logs
 from ..tasks.study.advice import objection_to, remarks_on, request_for, verdict_on, what_next
 from ..tasks.study.enrolment import enrol, enter
 from ..tasks.study.progress import Progress, Stage, everyone
 from ..tasks.study.rooms import mode_in, rig_of
-from .wiring import autopilot_choices, optimised_durations, record_run
+from .wiring import autopilot_choices, record_run, record_virtually
 
 
 @dataclass(frozen=True)
@@ -129,7 +127,7 @@ def simulate_study(study: Study, count: int, seed: int, plants: Sequence[str]) -
     from ..analysis.common.progress import progress_bars
 
     effects = [_planted(study, plant) for plant in plants]
-    given = {name: factor.labels for name, factor in study.file.factors.items() if factor.given}
+    given = study.file.given
     strata = cycle(product(*given.values()))
     people, lot = everyone(study, []), random.Random(f"{seed}/{len(enrolled_subjects(study.root))}")
     with progress_bars() as progress:
@@ -181,10 +179,4 @@ def _simulate_stage(person: Progress, stage: Stage, seed: int, effects: Sequence
                 size for own, factor, level, size in effects if (own, level) == (name, levels.get(factor))
             )
             parameters[name] = parameter.from_link(mean + spread * draw + shift)
-    choices = autopilot_choices(protocol, plan, parameters)
-    launch = Launch(
-        protocol, rig_of(stage.step), plan, root, choices, None, optimised_durations(protocol, plan)
-    )
-    launch.virtually()
-    assert launch.log_path is not None
-    bids.write_events(read_log(launch.log_path), root)
+    record_virtually(protocol, rig_of(stage.step), plan, root, autopilot_choices(protocol, plan, parameters))

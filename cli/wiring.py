@@ -97,10 +97,14 @@ def record_cohort(
             for run in range(1, protocol.timing[mode_of(rig)].runs + 1):
                 request = Request(person.subject, person.session, person.seed, run)
                 plan = plan_run(protocol, request, mode_of(rig), True, session_logs(root, protocol, person))
-                launch = Launch(protocol, rig, plan, root, choices, None, optimised_durations(protocol, plan))
-                launch.virtually()
-                assert launch.log_path is not None
-                bids.write_events(read_log(launch.log_path), root)
+                record_virtually(protocol, rig, plan, root, choices)
+
+
+def record_virtually(protocol: Protocol, rig: Rig, plan: RunPlan, root: Path, choices: Choices) -> None:
+    launch = Launch(protocol, rig, plan, root, choices, None, optimised_durations(protocol, plan))
+    launch.virtually()
+    assert launch.log_path is not None
+    bids.write_events(read_log(launch.log_path), root)
 
 
 def mode_of(rig: Rig) -> Mode:

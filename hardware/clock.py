@@ -11,7 +11,7 @@ class Clock(Protocol):
 
 
 class RealClock:
-    """`time.perf_counter`: shared by all processes on this computer, and equal to LSL's clock."""
+    """`time.perf_counter`: shared by all processes on this computer."""
 
     def now(self) -> float:
         return time.perf_counter()

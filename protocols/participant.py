@@ -23,6 +23,11 @@ def bids_label(given: str, prefix: str, option: str) -> str:
     return label
 
 
+def plain_id(label: str) -> str:
+    """The same for IDs that people would take for one, such as P07 and p7."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", label.lower().removeprefix("sub-"))
+
+
 @dataclass(frozen=True)
 class Participant:
     """One person in one session.

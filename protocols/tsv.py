@@ -26,9 +26,9 @@ def create(path: Path) -> TextIO:
         raise _already_there(path) from None
 
 
-def replace_file(path: Path, text: str) -> None:
-    """For a file that can be derived again. A reader finds the old one or the new, never a part."""
-    content = text.encode(errors="replace")
+def replace_file(path: Path, text: str | bytes) -> None:
+    """Write a file whole: even after a kill, a reader finds the old one or the new, never a part."""
+    content = text.encode(errors="replace") if isinstance(text, str) else text
     if path.exists() and path.read_bytes() == content:
         return
     path.parent.mkdir(parents=True, exist_ok=True)

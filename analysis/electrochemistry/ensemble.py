@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 from torch import nn
 
 from ...protocols.errors import InputError
-from ...protocols.tsv import refuse_existing
+from ...protocols.tsv import refuse_existing, replace_file
 from ..common.arrays import Array, Singles
 from ..common.progress import progress_bars
 from .folded import FoldedNetwork
@@ -89,10 +89,7 @@ class Ensemble:
         weights = {
             name: tensor.contiguous() for name, tensor in nn.ModuleList(self.members).state_dict().items()
         }
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.draft")
-        draft.write_bytes(save(weights, {"sociolab": self.card.model_dump_json()}))
-        draft.rename(path)
+        replace_file(path, save(weights, {"sociolab": self.card.model_dump_json()}))
 
     @property
     def analytes(self) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..trials import Column
-from ..tsv import create, rows_as_text
+from ..tsv import replace_file, rows_as_text
 from .derived import SIDECAR_KEY, EventsFile
 from .events import event_columns, event_rows
 from .reader import EmptyLogError, Event, Log, decision_of, read_log
@@ -185,14 +185,4 @@ def start_dataset(root: Path) -> None:
 
 def _publish(path: Path, text: str) -> None:
     if not path.exists():
-        draft = _draft_for(path)
-        with create(draft) as file:
-            file.write(text)
-        draft.rename(path)
-
-
-def _draft_for(path: Path) -> Path:
-    """A file gets its name only once it is whole, so a kill never leaves half of one to be read."""
-    draft = path.with_name(f".{path.name}.draft")
-    draft.unlink(missing_ok=True)
-    return draft
+        replace_file(path, text)

@@ -163,6 +163,11 @@ class StudyFile(Settings):
     exclude: ExclusionRules = ExclusionRules()
     online: OnlineSettings = OnlineSettings()
 
+    @property
+    def given(self) -> dict[str, list[str]]:
+        """The levels of each factor that is stated at enrolment."""
+        return {name: factor.labels for name, factor in self.factors.items() if factor.given}
+
     def visits_of(self, factor: Factor) -> list[str]:
         return factor.visits or list(self.visits)
 

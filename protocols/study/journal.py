@@ -5,7 +5,6 @@ Each person has an append-only file of their own, so that two sites' data sets m
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -31,11 +30,6 @@ def journal_path(root: Path, subject: str) -> Path:
 def enrolled_subjects(root: Path) -> list[str]:
     labels = (path.stem.removeprefix("sub-") for path in journal_folder(root).glob(f"sub-*{SUFFIX}"))
     return sorted(label for label in labels if label.isalnum())
-
-
-def plain_id(subject: str) -> str:
-    """The same for IDs that people would take for one, such as P07 and p7."""
-    return re.sub(r"(?<!\d)0+(?=\d)", "", subject.removeprefix("sub-")).lower()
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,15 @@
 """Finding a participants table, and matching its rows to the trials' IDs."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ..errors import InputError
-from . import read_sheet
+from ..participant import plain_id
 from .cells import Labels, label, names_of
 from .misreads import MISSING_CODES
-from .sheet import NUMBER, column_names
+from .sheet import NUMBER, column_names, read_sheet
 
 ID, EXCLUDE = "participant_id", "exclude"
 _YES = ("1", "yes", "y", "true", "x", "ja", "wahr", "oui", "vrai", "sí", "si", "exclude", "excluded")
@@ -77,7 +76,7 @@ def match_ids(
     theirs = table.index.map(_key)
     without_row, without_trials = ids[~keys.isin(theirs)], table.index[~theirs.isin(keys)]
     hint = ""
-    if set(map(_without_zeros, without_row)) & set(map(_without_zeros, without_trials)):
+    if set(map(plain_id, without_row)) & set(map(plain_id, without_trials)):
         hint = " Some differ only in leading zeros, which count: 007 is not 7."
     # Two ways of numbering can overlap by chance, and would give people each other's scores.
     if len(without_row) == len(ids) or (len(without_row) > len(ids) / 2 and len(without_trials)):
@@ -102,17 +101,13 @@ def _with_zeros_restored(
     table: pd.DataFrame, keys: "pd.Index[Any]", where: str, warnings: list[str]
 ) -> pd.DataFrame:
     """A spreadsheet turns 007 into 7. Undo that only if it gives every person a row of their own."""
-    full = {_without_zeros(key): key for key in keys}
-    plain_numbers = all(name.isdecimal() and name == _without_zeros(name) for name in table.index)
+    full = {plain_id(key): key for key in keys}
+    plain_numbers = all(name.isdecimal() and name == plain_id(name) for name in table.index)
     if not plain_numbers or len(full) < len(keys) or set(full) == set(keys) or set(full) - set(table.index):
         return table
     short, long = next((short, long) for short, long in full.items() if short != long)
     warnings.append(f"The IDs in {where} lack their leading zeros: {short} is taken for {long}, and so on.")
     return table.rename(index=full)
-
-
-def _without_zeros(name: str) -> str:
-    return re.sub(r"(?<!\d)0+(?=\d)", "", _key(name))
 
 
 def labels_of(column: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -11,7 +11,6 @@ from ...protocols.errors import InputError
 from ...protocols.settings import one_of
 from ..images import FOODS, agent_figure, food, own_pictures
 from ..images.clips import RATE, read_clip
-from ..images.own import _SUFFIXES
 from ..screen import PictureSet
 
 FOLDERS = ("foods", "machines", "agents")
@@ -52,8 +51,7 @@ def food_pictures(foods: Sequence[str], folder: Path | None) -> PictureSet:
                     f"{one_of(name, FOODS)}"
                 )
         return PictureSet(lambda: [food(name.casefold()) for name in foods])
-    files = [path for path in folder.glob("[!.]*.*") if path.suffix.lower() in _SUFFIXES and path.is_file()]
-    own = {name.casefold(): picture for name, picture in own_pictures(folder, len(files))}
+    own = {name.casefold(): picture for name, picture in own_pictures(folder, None)}
     if lacking := [name for name in foods if name.casefold() not in own]:
         raise InputError(
             f"{folder} has no picture of {', '.join(lacking)}: name one such as {lacking[0]}.png"

@@ -108,9 +108,7 @@ class VirtualDevices:
         pulses = []
         while self._scanner and self._next_pulse <= self._clock.now():
             pulses.append(Input("pulse", self._next_pulse, "virtual", "pulse"))
-            self._next_pulse += (
-                self._scanner.tr * self._scanner.volumes_per_pulse / self._scanner.pulses_per_volume
-            )
+            self._next_pulse += self._scanner.pulse_interval
         return pulses
 
     def reports_release(self, device: str) -> bool:

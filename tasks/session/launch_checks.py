@@ -1,6 +1,5 @@
 """Mistakes in typing a command, which would split one person's runs, join two people's, or spoil a run."""
 
-import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -9,8 +8,9 @@ from ...protocols.errors import InputError
 from ...protocols.log import Log
 from ...protocols.log.bids import log_folder, log_paths
 from ...protocols.log.inventory import distinct_logs
+from ...protocols.log.names import labels_in
 from ...protocols.log.verdict import judge_run
-from ...protocols.participant import Participant
+from ...protocols.participant import Participant, plain_id
 from ..runtime.plan import PREPARATION, RunPlan
 
 LONGEST_VISIT = timedelta(hours=12)
@@ -54,12 +54,8 @@ def _on_beginning(root: Path, task: str, plan: RunPlan) -> Iterator[str]:
 
 def _alike(person: Participant, file_name: str) -> bool:
     """The same but for leading zeros, or for a session that only one of them has."""
-    entities = dict(re.findall(r"(sub|ses)-([A-Za-z0-9]+)_", file_name))
+    entities = labels_in(file_name)
     sessions = {person.session, entities.get("ses")}
-    return _plain(entities["sub"]) == _plain(person.subject) and (
-        len({_plain(label) for label in sessions if label}) <= 1
+    return plain_id(entities["sub"]) == plain_id(person.subject) and (
+        len({plain_id(label) for label in sessions if label}) <= 1
     )
-
-
-def _plain(label: str) -> str:
-    return re.sub(r"(?<!\d)0+(?=\d)", "", label).lower()

@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ...protocols.errors import InputError
-from ...protocols.participant import bids_label
+from ...protocols.participant import bids_label, plain_id
 from ...protocols.settings import one_of
 from ...protocols.study.assignment import allocate, counterbalancing_number, levels_in
-from ...protocols.study.journal import add_entry, enrolled_subjects, journal_folder, plain_id
+from ...protocols.study.journal import add_entry, enrolled_subjects, journal_folder
 from ...protocols.study.study import Study
 from ...protocols.tsv import replace_file
 from ..session.lock import InUseError, lock_session
@@ -36,11 +36,9 @@ def enrol(
         Everyone who is enrolled, if the caller has them at hand.
     """
     levels = _given_levels(study, given)
-    if missing := [name for name, own in study.file.factors.items() if own.given and name not in levels]:
-        labels = study.file.factors[missing[0]].labels
-        raise InputError(
-            f"state the participant's {missing[0]}: {' or '.join(f'{missing[0]}={x}' for x in labels)}"
-        )
+    for name, labels in study.file.given.items():
+        if name not in levels:
+            raise InputError(f"state the participant's {name}: {' or '.join(f'{name}={x}' for x in labels)}")
     if len(recruitment_id) > 200 or not recruitment_id.isprintable():
         raise InputError("a recruitment ID is one line of at most 200 characters")
     if others is None and not any(
@@ -111,15 +109,14 @@ def _refused(person: Progress) -> bool:
 
 
 def _given_levels(study: Study, given: Mapping[str, str]) -> dict[str, str]:
-    factors = {name: own for name, own in study.file.factors.items() if own.given}
-    levels = {}
+    factors, levels = study.file.given, {}
     for name, level in given.items():
         if name not in factors:
             advice = one_of(name, factors) if factors else "this study has none"
             raise InputError(f"{name!r} is not a factor whose level is given; {advice}")
-        spelt = {label.casefold(): label for label in factors[name].labels}
+        spelt = {label.casefold(): label for label in factors[name]}
         if level.casefold() not in spelt:
-            raise InputError(f"{name} has no level {level!r}; {one_of(level, factors[name].labels)}")
+            raise InputError(f"{name} has no level {level!r}; {one_of(level, factors[name])}")
         levels[name] = spelt[level.casefold()]
     return levels
 

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Any, Literal
 
 from ...protocols.errors import InputError
-from ...protocols.participant import bids_label
+from ...protocols.participant import bids_label, plain_id
 from ...protocols.settings import one_of
 from ...protocols.study.assignment import levels_in
 from ...protocols.study.file import FormStep, TaskStep
-from ...protocols.study.journal import Journal, enrolled_subjects, plain_id, read_journal
+from ...protocols.study.journal import Journal, enrolled_subjects, read_journal
 from ...protocols.study.steps import StudyStep
 from ...protocols.study.study import Study, Variant
 from ..runtime.plan import PREPARATION

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ...protocols.participant import plain_id
 from ...protocols.screening import Bounds, Performance
 from ...protocols.study.exclusions import Exclusion
 from ...protocols.study.file import TaskStep
-from ...protocols.study.journal import SUFFIX, journal_folder, plain_id
+from ...protocols.study.journal import SUFFIX, journal_folder
 from ...protocols.study.study import Study
 from ...protocols.trials import Row
 from ..runtime.plan import PREPARATION

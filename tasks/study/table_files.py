@@ -32,8 +32,8 @@ def refresh_tables(study: Study) -> tuple[list[Progress], list[str]]:
         f"participants.tsv gave {row[PERSON]} the {name} {edited}, and now has {row.get(name)} as enrolled; "
         "`sociolab study correct` changes an enrolment."
         for row in tables.participants.rows
-        for name, factor in study.file.factors.items()
-        if factor.given and (edited := before.get(row[PERSON], {}).get(name)) not in (None, row.get(name))
+        for name in study.file.given
+        if (edited := before.get(row[PERSON], {}).get(name)) not in (None, row.get(name))
     ]
     exclusions = Exclusions(
         rules=study.file.exclude.model_dump(exclude={"people", "withdrawn"}),

@@ -51,7 +51,7 @@ class Desk:
             "name": study.file.name,
             "rehearsal": study.rehearsal,
             "warnings": self._warnings,
-            "given": {name: factor.labels for name, factor in study.file.factors.items() if factor.given},
+            "given": study.file.given,
             "enrolled": len(everyone),
             "more": max(0, len(found) - LISTED),
             "people": [{"id": subject, "standing": self._standing(subject)} for subject in found[:LISTED]],
