@@ -51,7 +51,8 @@ def write_report(
             table = frames[name].dropna(axis=1, how="all")
             words = table.select_dtypes(exclude="number").columns
             page.heading(name.capitalize()).table(table.fillna(dict.fromkeys(words, "")), caption)
-    path.unlink(missing_ok=True)
+    for outdated in (path, *path.parent.glob("figures/*.svg")):
+        outdated.unlink(missing_ok=True)
     page.write(path)
 
 
@@ -64,7 +65,7 @@ def _spread(tasks: pd.DataFrame) -> Figure:
         values = tasks[name].astype(float)
         span = (0, values.max() * 1.05 + 1e-3) if name == "response_time" else (0, 1)
         parts = [values[~warned].dropna(), values[warned].dropna()]
-        panel.hist(parts, 20, span, stacked=True, color=COLOURS[:2], histtype="stepfilled")
+        panel.hist(parts, 20, range=span, stacked=True, color=COLOURS[:2], histtype="stepfilled")
         panel.set_xlabel(label)
         panel.yaxis.get_major_locator().set_params(integer=True)
         if name == "better":
