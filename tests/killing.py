@@ -74,8 +74,8 @@ def _plant_kill(finished, lines, delay):
             signal.setitimer(signal.ITIMER_REAL, delay)
         write(*arguments, **values)
 
-    def counting_record(director, trial, row, result):
-        recorded = record(director, trial, row, result)
+    def counting_record(runner, trial, row, *others):
+        recorded = record(runner, trial, row, *others)
         finished[0] += row is None and trial.block > 0
         return recorded
 
