@@ -18,7 +18,7 @@ KEYS = {"ArrowLeft": "\ue012", "ArrowRight": "\ue014", "Space": " ", "Enter": "\
 class FirefoxPage:
     def __init__(self, socket: Any) -> None:
         self._socket, self.keyboard = socket, self
-        self.version = self._send("session.new", capabilities={})["capabilities"]["browserVersion"]
+        self._send("session.new", capabilities={})
         self._context = self._send("browsingContext.getTree")["contexts"][0]["context"]
 
     def goto(self, url: str) -> None:

@@ -6,7 +6,6 @@ Only the timed phases are shortened. It takes about 10 minutes, and needs Chromi
 import random
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,29 +29,11 @@ from support import sociolab
 
 from sociolab.protocols.study.study import Study
 
-LINE = {"offline": False, "latency": 40, "downloadThroughput": 10e6 / 8, "uploadThroughput": 10e6 / 8}
-FIRST_PAINT = "performance.getEntriesByName('first-contentful-paint')[0].startTime / 1000"
-RECEIVED = "performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0) / 1e6"
-
 
 @contextmanager
 def chromium_page() -> Iterator[Any]:
     with chromium() as browser:
-        page = open_page(browser.new_context(), "about:blank")
-        session = page.context.new_cdp_session(page)
-        session.send("Network.enable")
-        session.send("Network.emulateNetworkConditions", LINE)
-        yield page
-
-
-def take_part_in(page: Any, link: str) -> None:
-    began = time.perf_counter()
-    page.goto(link)
-    page.wait_for_function("() => !document.getElementById('go').disabled")
-    print(f"  First page at {page.evaluate(FIRST_PAINT):.2f} s; ready at {time.perf_counter() - began:.1f} s")
-    page.evaluate("performance.setResourceTimingBufferSize(100000)")
-    assert take_part(page, random.Random(link[-1]))["state"] == "completed", page.inner_text("#notice")
-    print(f"  {page.evaluate(RECEIVED):.1f} MB were loaded")
+        yield open_page(browser.new_context(), "about:blank")
 
 
 def compare(study: Study, subject: str, folder: Path) -> None:
@@ -70,13 +51,15 @@ def main(folder: Path) -> None:
         text = text.replace(f'protocol = "{name}"\n', f'protocol = "{name}"\n{quick_settings(name)}')
     # These participants do not read the attention checks.
     (rhoads / "study.toml").write_text(text.replace("max_failed_attention", "# "), "utf-8")
-    browsers = {"Firefox": firefox_page, "Chromium, at 10 Mbit/s": chromium_page}
+    browsers = {"Firefox": firefox_page, "Chromium": chromium_page}
     for study in (tasks, Study(rhoads)):
         with Served(study.path.parent) as server:
             for number, (name, new_page) in enumerate(browsers.items(), start=1):
                 print(f"{study.file.name}, in {name}", flush=True)
                 with new_page() as page:
-                    take_part_in(page, f"{server.address}?PROLIFIC_PID=p{number}")
+                    page.goto(f"{server.address}?PROLIFIC_PID=p{number}")
+                    ending = take_part(page, random.Random(number))["state"]
+                    assert ending == "completed", page.inner_text("#notice")
                 compare(study, f"00{number}", study.path.parent / "desktop")
     print(sociolab("study", "pay", rhoads).stdout)
     for name in ("self-other-4", "self-other-2"):

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from online import Served, chromium, open_page
+from online import Served, chromium, open_page, slow_down
 from studies import study_of
 from support import ROOT, virtual_screen
 
@@ -145,9 +145,7 @@ def main(folder: Path) -> None:
         window = session.send("Browser.getWindowForTarget")["windowId"]
         bounds = {"left": 0, "top": 0, "width": 899, "height": 699}
         session.send("Browser.setWindowBounds", {"windowId": window, "bounds": bounds})
-        delay = {"offline": False, "latency": 300, "downloadThroughput": -1, "uploadThroughput": -1}
-        session.send("Network.enable")
-        session.send("Network.emulateNetworkConditions", delay)
+        slow_down(page, 300)
         subprocess.run(["xdotool", "mousemove", "100", "650", "click", "1"], env=environment, check=True)
         for block in range(BLOCKS):
             for name, (seen, response_times, answered) in found.items():

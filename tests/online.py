@@ -15,7 +15,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from mimetypes import guess_type
 from urllib.parse import parse_qsl, urlsplit
 
-import pytest
 from studies import BROWSER_FLAGS, CONSENT
 from support import ROOT, SOCIOLAB, chromium_path
 
@@ -33,8 +32,6 @@ from sociolab.tasks.study.progress import Progress
 from sociolab.web.player.player import VisitPlayer
 from sociolab.web.player.trial_run import play_stage
 
-needs_npm = pytest.mark.skipif(not shutil.which("npm"), reason="building a site needs npm")
-needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="the player's tests need Chromium")
 QUICK = {
     "reversal.toml": ("delay", "feedback", "interval"),
     "prosocial": ("cue", "highlight", "delay", "feedback", "missed", "interval"),
@@ -130,6 +127,13 @@ def open_page(context, address):
     return page
 
 
+def slow_down(page, milliseconds, bits_a_second=-8):
+    session, speed = page.context.new_cdp_session(page), bits_a_second / 8
+    line = {"offline": False, "latency": milliseconds, "downloadThroughput": speed, "uploadThroughput": speed}
+    session.send("Network.enable")
+    session.send("Network.emulateNetworkConditions", line)
+
+
 def usual_keys(now, lot):
     """What a participant presses who agrees to everything and chooses at random."""
     accepts = now["accepts"]
@@ -142,7 +146,7 @@ def usual_keys(now, lot):
     return [KEYS["confirm" if "confirm" in accepts else lot.choice(accepts)]]
 
 
-def take_part(page, lot, until=lambda now: False, keys=usual_keys):
+def take_part(page, lot, until=lambda now: False):
     """Play to the end, or until a screen of which `until` is true. Gives the page's state."""
     seen, pressed = None, 0
     while True:
@@ -157,7 +161,7 @@ def take_part(page, lot, until=lambda now: False, keys=usual_keys):
         page.evaluate("() => new Promise(requestAnimationFrame)")  # a press before the onset is no answer
         time.sleep(max(0, pressed + 0.07 - time.monotonic()))  # and a quicker button counts as stuck
         pressed = time.monotonic()
-        for key in keys(now, lot):
+        for key in usual_keys(now, lot):
             page.keyboard.press(key)
 
 
@@ -312,8 +316,8 @@ window.jatos = {
 class StandInJatos(ThreadingHTTPServer):
     """Hosts an archive on loopback. Opening the link begins a study result, and a load a component's."""
 
-    def __init__(self, archive, handler=None):
-        super().__init__(("127.0.0.1", 0), handler or JatosRequest)
+    def __init__(self, archive):
+        super().__init__(("127.0.0.1", 0), JatosRequest)
         with zipfile.ZipFile(archive) as files:
             (self.properties,) = (
                 json.loads(files.read(name)) for name in files.namelist() if "/" not in name

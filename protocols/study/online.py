@@ -33,7 +33,9 @@ class PageText(Settings):
     old_browser: str = (
         "This browser cannot run the study. Please open the link in a recent Chrome, Edge or Firefox."
     )
-    small_window: str = "This screen or window is too small for the study. Please turn or enlarge it."
+    small_window: str = "This window is too small for the study. Please enlarge it, or use a larger screen."
+    small_screen: str = "This screen is too small for the study. Please open the link on a computer."
+    turn: str = "Please turn your screen sideways. If nothing happens, switch on auto-rotate."
     no_storage: str = "This browser cannot keep your answers. Please allow this site to store data."
     other_tab: str = "The study is already open in another tab or window. Please go on there."
     other_browser: str = "You began this study in another browser or a private window. Please go on there."

@@ -65,12 +65,9 @@ def replay(logs: Sequence[Log], current: Protocol) -> Replayed:
                     differing.append(key)
             elif key[0] > 0:
                 differing.append(key)
-    doubts = [
-        f"{len(differing)} trial(s) do not follow from the presses, first block {block}, trial {trial}"
-        for block, trial in differing[:1]
-    ]
+    doubt = "{} trial(s) do not follow from the presses, first block {}, trial {}"
     earnings = json.loads(json.dumps(dict(task.earnings()), default=from_numpy))
-    return Replayed(task.rows, earnings, next(iter(doubts), None))
+    return Replayed(task.rows, earnings, doubt.format(len(differing), *differing[0]) if differing else None)
 
 
 def _phases_by_trial(log: Log) -> dict[TrialKey, list[Shown]]:

@@ -6,6 +6,11 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @type {Settings} */
 export const settings = JSON.parse(byId("settings").textContent ?? "");
 
+/** A phone or a tablet. */
+export const handheld = matchMedia("(pointer: coarse)").matches;
+/** An iPhone has no full screen, in any browser. */
+export const fullScreen = settings.fullScreen && (document.fullscreenEnabled || !handheld);
+
 /** Trying again will not help. `word` names the text that the participant is shown. */
 export class Refusal extends Error {
   /** @param {string} word @param {string} [detail] */

@@ -3,14 +3,18 @@
 import { byId } from "./common.js";
 import { placeOf } from "./screen.js";
 
-// As in a rig file, keys are named by their place on a US keyboard.
 /** @type {Record<string, string>} */
 const SPELLINGS = {
   Enter: "return", Quote: "apostrophe", Backquote: "grave",
   ShiftLeft: "lshift", ShiftRight: "rshift", ControlLeft: "lctrl", ControlRight: "rctrl",
 };
-/** @param {KeyboardEvent} event */
-const nameOf = ({ code }) => SPELLINGS[code] ?? code.replace(/^(Key|Digit|Arrow)/, "").replace("Numpad", "num_").toLowerCase();
+/** As in the lab, a Latin letter follows the layout, and any other key has the name of its place on a US keyboard.
+ * @param {KeyboardEvent} event */
+function nameOf({ code, key }) {
+  if (/^[a-z]$/i.test(key)) return key.toLowerCase();
+  if (code.startsWith("Key") && /^[ -~]$/.test(key)) return ""; // its letter has moved away
+  return SPELLINGS[code] ?? code.replace(/^(Key|Digit|Arrow)/, "").replace("Numpad", "num_").toLowerCase();
+}
 
 const [canvas, buttons] = [byId("screen"), byId("buttons")];
 const typing = /** @type {HTMLInputElement} */ (byId("typing"));

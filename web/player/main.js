@@ -1,12 +1,12 @@
 // A visit from the link to the completion code. The study itself is played by player.py.
 
-import { Refusal, settings } from "./common.js";
+import { fullScreen, Refusal, settings } from "./common.js";
 import { KEEPERS } from "./keepers.js";
 import { stop, tell, tellEnding, welcome } from "./notice.js";
 import { Outbox } from "./outbox.js";
 import { loadPlayer } from "./python.js";
 import { fetchOnce } from "./screen.js";
-import { invite, play, tooSmall, watch, whenPresent } from "./stage.js";
+import { invite, play, sizeFault, watch, whenPresent } from "./stage.js";
 import { Storage } from "./storage.js";
 
 const { words } = settings;
@@ -15,7 +15,8 @@ const SETTLE_MS = 60; // lines that decide nothing wait until their screen is up
 function checkBrowser() {
   if (!isSecureContext) throw new Refusal("fault", "the study must be served over HTTPS");
   const needed = [window.WebAssembly, window.OffscreenCanvas, window.DecompressionStream, Intl.Segmenter, navigator.locks];
-  if (!needed.every(Boolean) || (settings.fullScreen && !document.fullscreenEnabled)) throw new Refusal("old_browser");
+  if (sizeFault() === "small_screen") throw new Refusal("small_screen");
+  if (!needed.every(Boolean) || (fullScreen && !document.fullscreenEnabled)) throw new Refusal("old_browser");
 }
 
 /** @returns {Promise<Link>} */
@@ -84,12 +85,13 @@ async function main() {
   /** @type {Promise<Player> | undefined} */
   let loading;
   const loaded = () => (loading ??= loadPlayer());
-  if (tooSmall()) tell("too small", words.small_window);
 
   // Nobody is enrolled by merely opening the link.
   const returning = Boolean(storage.identity.seat);
-  if (!returning) await loaded().then(() => invite("welcome", welcome, words.start));
-  if (!returning) tell("loading", "");
+  if (!returning) {
+    await invite("welcome", welcome, words.start, loaded());
+    tell("loading", "");
+  }
   let standing = await keeper.enter(loaded);
   const { seat } = standing;
   if (seat) {
@@ -97,9 +99,8 @@ async function main() {
     await storage.remember({ seat });
     const outbox = new Outbox(keeper, seat, storage.logs);
     outbox.send().catch(stop);
-    const player = await loaded();
-    if (returning) await invite("welcome", welcome, words.go_on);
-    standing = await visit(player, keeper, storage, seat, outbox);
+    if (returning) await invite("welcome", welcome, words.go_on, loaded());
+    standing = await visit(await loaded(), keeper, storage, seat, outbox);
   }
   if (!standing.file) await storage.forgetLines();
   tellEnding(standing);

@@ -1,6 +1,6 @@
 """The page as the loop's clock, display and devices. What it is to do next collects in `orders`."""
 
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +59,7 @@ class PageDisplay:
         self._clock, self._about, self._painted, self._orders = clock, about, painted, orders
         self._placed: dict[Item, tuple[int, float, float]] = {}
         self._sprites: dict[Item, int] = {}
+        self.adapt: Callable[[Screen], Screen] = tuple
 
     def describe(self) -> dict[str, Any]:
         return {**self._about, "vsync": True}
@@ -71,7 +72,7 @@ class PageDisplay:
                 self._placed[item] = (self._sprite(item), float(item.at[0]), float(item.at[1]))
 
     def show(self, screen: Screen) -> None:
-        self.prepare(screen)
+        self.prepare(screen := self.adapt(screen))
         self._orders["screen"] = [self._placed[item] for item in screen]
 
     def play(self, sound: Sound) -> None:

@@ -26,6 +26,7 @@ from ...tasks.session.planning import as_begun, plan_run, session_logs
 from ...tasks.study.advice import request_for
 from ...tasks.study.progress import Progress, Stage
 from ...tasks.study.records import Records, read_records
+from .handheld import keyless_hints, meant, reworded
 from .page import PageClock, PageDevices, PageDisplay
 from .shipped import ShippedStudy
 
@@ -46,6 +47,11 @@ class PageLaunch(Launch):
     def check_pictures(self, display: PageDisplay) -> None:
         for pictures in self._task.picture_sets:
             display.files_of(pictures)
+
+    def hide_key_hints(self, display: PageDisplay) -> None:
+        """Elsewhere they stay, since the buttons below the screen bear the keys' names."""
+        hints = keyless_hints(self._task.protocol.text, self._task.say)
+        display.adapt = lambda screen: reworded(screen, hints) if self.loop.phase.targets else screen
 
     def _header(self, *parts: Any) -> Event:
         return {**super()._header(*parts), "edition": self.edition, "picture_seed": self._plan.picture_seed}
@@ -131,6 +137,8 @@ class VisitPlayer:
             self._clock, json.loads(about), self._painted(step), folder_of(protocol), self._orders
         )
         self._launch.check_pictures(display)
+        if display.describe().get("handheld"):
+            self._launch.hide_key_hints(display)
         self._playing: Coroutine[Any, None, None] = self._launch.recording(
             self._clock, display, self._devices, durable=False, listener=self._keep
         )
@@ -168,6 +176,9 @@ class VisitPlayer:
                 self._launch.loop.log.write(code, time)
                 self._launch.loop.prepare(())
             self._devices.hear("operator", time, "pause" if kind == "away" else "resume", "page")
+        elif (kind, values[0]) == ("click", "touch") and self._phase and not self._launch.loop.in_run:
+            # In a trial, where the finger fell may be the answer.
+            self._devices.hear(kind, time, code, "touch", *meant(values[1:], self._phase.targets.values()))
         elif kind != "resized":
             self._devices.hear(kind, time, code, *values)
 

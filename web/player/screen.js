@@ -152,7 +152,6 @@ const emsOf = (text) => context.measureText(text).width / 100;
 
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
 
-
 /** Lines break after spaces and hyphens, and between the words of a script that has no spaces.
  * @param {string} paragraph @param {number} ems */
 function wrap(paragraph, ems) {

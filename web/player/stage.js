@@ -1,6 +1,6 @@
 // Giving the player each frame, and pausing while the participant is away.
 
-import { byId, settings } from "./common.js";
+import { byId, fullScreen, handheld, settings } from "./common.js";
 import { beginPhase, beginStage, heard, offerButtons } from "./input.js";
 import { offer, stop, stopped, tell } from "./notice.js";
 import * as screen from "./screen.js";
@@ -15,37 +15,48 @@ let away = null;
 let watching = false;
 let whenBack = () => {};
 
-/** Before full screen, it is the screen that must be large enough. */
-export function tooSmall() {
+/** The name of the text that says why the screen will not do, if it will not. */
+export function sizeFault() {
+  const [across, down] = settings.smallestWindow;
   const sides = [window.screen.width, window.screen.height];
-  const upright = innerHeight > innerWidth && matchMedia("(pointer: coarse)").matches; // iOS never swaps its sides
-  const whole = upright ? sides.sort((a, b) => a - b) : matchMedia("(pointer: coarse)").matches ? sides.sort((a, b) => b - a) : sides;
-  const [width, height] = settings.fullScreen ? whole : [innerWidth, innerHeight];
-  return width < settings.smallestWindow[0] || height < settings.smallestWindow[1];
+  if (handheld) {
+    sides.sort((a, b) => b - a); // iOS never swaps them
+    if (sides[0] < across || sides[1] < down) return "small_screen";
+    if (innerHeight > innerWidth && sides[1] < across) return "turn";
+  }
+  const [width, height] = fullScreen ? sides : [innerWidth, innerHeight];
+  return width < across || height < down ? "small_window" : null;
 }
 
 /** Wait for a click on the button, which is also what a browser needs to go to full screen.
- * @param {string} state @param {string} text @param {string} label */
-export function invite(state, text, label) {
-  return new Promise((resolve) => {
-    const ask = () => {
-      tell(tooSmall() ? "too small" : state, tooSmall() ? words.small_window : text);
-      if (!tooSmall()) offer(label, accept);
-    };
+ * @param {string} state @param {string} text @param {string} label @param {Promise<unknown>} [loading] */
+export function invite(state, text, label, loading) {
+  return new Promise((resolve, reject) => {
+    function ask() {
+      const fault = sizeFault();
+      if (fault) return tell("too small", words[fault]);
+      tell(loading ? "loading" : state, text);
+      if (!loading) offer(label, accept);
+    }
     /** @param {MouseEvent} event */
     async function accept(event) {
-      if (event instanceof PointerEvent && ["touch", "pen"].includes(event.pointerType)) offerButtons(true);
+      if (handheld || (event instanceof PointerEvent && ["touch", "pen"].includes(event.pointerType))) offerButtons(true);
       try {
-        if (settings.fullScreen && !document.fullscreenElement) await document.documentElement.requestFullscreen();
+        if (fullScreen && !document.fullscreenElement) await document.documentElement.requestFullscreen();
       } catch {
         tell(state, text, words.old_browser);
         return offer(label, accept);
       }
+      navigator.wakeLock?.request().catch(() => {}); // or a phone would sleep while someone only watches
       removeEventListener("resize", ask);
       resolve(null);
     }
     addEventListener("resize", ask);
     ask();
+    loading?.then(() => {
+      loading = undefined;
+      ask();
+    }, reject);
   });
 }
 
@@ -67,7 +78,7 @@ async function pause(reason) {
 export function watch(on) {
   watching = on;
   if (document.hidden) pause("hidden");
-  else if (settings.fullScreen && !document.fullscreenElement) pause("left_full_screen");
+  else if (fullScreen && !document.fullscreenElement) pause("left_full_screen");
 }
 
 document.addEventListener("visibilitychange", () => document.hidden && pause("hidden"));
@@ -76,7 +87,7 @@ addEventListener("blur", () => pause("lost_focus"));
 new ResizeObserver(() => {
   const size = screen.fit();
   if (size) heard.push(["resized", now(), "", ...size]);
-  if (tooSmall()) pause("too_small");
+  if (sizeFault()) pause("too_small");
 }).observe(byId("screen"));
 
 /** The times of recent frames. @type {number[]} */
@@ -113,7 +124,8 @@ export async function play(player, stage, keep) {
   beginStage(stage);
   screen.fit();
   tell("playing", "");
-  player.launch(now(), JSON.stringify({ refresh_rate: refreshRate(), size: screen.size(), browser: navigator.userAgent.slice(0, 500) }));
+  const about = { refresh_rate: refreshRate(), size: screen.size(), handheld, browser: navigator.userAgent.slice(0, 500) };
+  player.launch(now(), JSON.stringify(about));
   await new Promise((resolve) => {
     /** @param {string} text */
     function obey(text) {

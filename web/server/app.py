@@ -23,11 +23,10 @@ from starlette.routing import Route
 
 from ...protocols.errors import InputError
 from ...protocols.study.study import Study
-from ...tasks.session.lock import InUseError, lock_session
 from ..site.build import site_files
 from . import clerk
 from .intake import Chunk, Sent, TooLargeError, Word
-from .roster import Roster, Seat, TurnedAwayError
+from .roster import Roster, Seat, TurnedAwayError, sole_writer
 
 MAX_REQUEST_BYTES, UPLOAD_SECONDS = 2_000_000, 60
 PERSON_RATE, ARRIVAL_RATE = (10, 200), (5, 1000)  # a second, and at once
@@ -237,21 +236,18 @@ def serve_study(study: Study, host: str, port: int, say: Callable[[str], None]) 
             say(line)
 
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        with lock_session(study.root / "online"):
-            app = StudyServer(study, site_files(study, "server"), say_if_heard).app()
-            try:
-                listener = socket.create_server((host, port), family=family, backlog=2048)
-            except OSError as error:
-                raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
-            with listener, suppress(KeyboardInterrupt):
-                listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                config = uvicorn.Config(
-                    app, log_config=None, access_log=False, proxy_headers=False, server_header=False,
-                    ws="none", timeout_keep_alive=30, timeout_graceful_shutdown=10,
-                )  # fmt: skip
-                shown = f"[{host}]" if ":" in host else host
-                say(f"The study is at http://{shown}:{listener.getsockname()[1]}/")
-                uvicorn.Server(config).run([listener])
-    except InUseError:
-        raise InputError(f"{study.root} is being served or imported into already") from None
+    with sole_writer(study):
+        app = StudyServer(study, site_files(study, "server"), say_if_heard).app()
+        try:
+            listener = socket.create_server((host, port), family=family, backlog=2048)
+        except OSError as error:
+            raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
+        with listener, suppress(KeyboardInterrupt):
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            config = uvicorn.Config(
+                app, log_config=None, access_log=False, proxy_headers=False, server_header=False,
+                ws="none", timeout_keep_alive=30, timeout_graceful_shutdown=10,
+            )  # fmt: skip
+            shown = f"[{host}]" if ":" in host else host
+            say(f"The study is at http://{shown}:{listener.getsockname()[1]}/")
+            uvicorn.Server(config).run([listener])

@@ -13,6 +13,7 @@ from ...protocols.log.reader import MALFORMED
 from ...protocols.study.study import Study
 from ...tasks.study.progress import Progress
 from ...tasks.study.table_files import refresh_tables
+from .intake import logs_of
 
 _study: Study  # in the clerk's own process, which keeps this work from delaying anyone's save
 
@@ -28,7 +29,7 @@ def outcome_of(person: Progress, visit: str) -> str:
 def write_events(study: Study, subject: str) -> list[str]:
     """Gives notes on what could not be written."""
     notes = []
-    for path in sorted(bids.log_folder(study.root, subject, None).glob("*/*_log.jsonl")):
+    for path in logs_of(study, subject):
         try:
             for log in bids.read_logs([path]):
                 bids.refresh_events(log, study.root)

@@ -15,6 +15,7 @@ from ...protocols.errors import InputError
 from ...protocols.log import bids
 from ...protocols.log.reader import Event, encode
 from ...protocols.participant import Participant
+from ...protocols.study.study import Study
 from ...tasks.study.progress import Progress
 from ..site.build import online_folder
 
@@ -46,6 +47,7 @@ class SentDisplay(Sent):
     refresh_rate: Annotated[float, Field(ge=1, le=2000)]
     size: tuple[Count, Count]
     vsync: Literal[True]
+    handheld: bool = False
     browser: Word = ""
 
 
@@ -110,14 +112,17 @@ def checked_line(line: str) -> bytes:
         raise InputError(f"this is no line of a log: {line[:200]!r}") from None
 
 
+def logs_of(study: Study, subject: str) -> list[Path]:
+    return sorted(bids.log_folder(study.root, subject, None).glob("*/*_log.jsonl"))
+
+
 class PersonLogs:
     """One person's logs. Only one thread at a time may use it."""
 
     def __init__(self, person: Progress, own_clock: bool = True, durable: bool = True) -> None:
         self._person, self._own_clock, self._durable = person, own_clock, durable
         self._counts: dict[Path, int] = {}
-        folder = bids.log_folder(person.study.root, person.journal.subject, None)
-        self._sizes = {path: path.stat().st_size for path in folder.glob("*/*_log.jsonl")}
+        self._sizes = {path: path.stat().st_size for path in logs_of(person.study, person.journal.subject)}
 
     def add(self, visit: str, chunk: Chunk) -> int:
         """Gives how many lines of that log are on the disk. After a gap, that says what to send next."""

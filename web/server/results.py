@@ -16,12 +16,11 @@ from ...protocols.study.assignment import Allocation, cells
 from ...protocols.study.journal import add_entry, enrolled_subjects
 from ...protocols.study.study import Study
 from ...protocols.tsv import replace_file
-from ...tasks.session.lock import InUseError, lock_session
 from ...tasks.study.progress import Progress
-from ..site.build import secret_of
+from ..site.build import site_id
 from .clerk import outcome_of, write_events
 from .intake import Chunk, Count, PersonLogs, Sent, Word
-from .roster import Seat, keep_key, key_file
+from .roster import Seat, keep_key, key_file, sole_writer
 
 MAX_LINE, MAX_UNPACKED_BYTES = 5_000_000, 20_000_000_000
 MARK = '{"sociolab":'
@@ -54,7 +53,7 @@ class ResultImport:
 
     def __post_init__(self) -> None:
         study = self.study
-        self._sites = {secret_of(study, f"site {keeper}")[:16] for keeper in ("jatos", "file")}
+        self._sites = {site_id(study, "jatos"), site_id(study, "file")}
         self._enrolled = set(enrolled_subjects(study.root))
         files = {subject: study.recruitment_file(subject) for subject in self._enrolled}
         self._recruited = {f.read_text("utf-8").lower(): own for own, f in files.items() if f.exists()}
@@ -62,13 +61,10 @@ class ResultImport:
         self._early: dict[tuple[str, str], list[tuple[PersonLogs, str, Chunk]]] = defaultdict(list)
 
     def run(self, sources: Sequence[Path]) -> list[Seat]:
-        try:
-            with lock_session(self.study.root / "online"):
-                for source in sources:
-                    self._read(source)
-                return self._conclude()
-        except InUseError:
-            raise InputError(f"{self.study.root} is being served or imported into already") from None
+        with sole_writer(self.study):
+            for source in sources:
+                self._read(source)
+            return self._conclude()
 
     def _read(self, source: Path) -> None:
         found = damaged = foreign = 0
@@ -105,9 +101,9 @@ class ResultImport:
             except InputError as error:
                 self._people[who] = None
                 self.notes.append(f"A record of sub-{who[0]} was left out: {error}.")
-        for chunk in parcel.chunks if (person := self._people[who]) else ():
-            assert person
-            self._add(person[1], parcel.seat.visit, chunk, (who[0], chunk.log))
+        if person := self._people[who]:
+            for chunk in parcel.chunks:
+                self._add(person[1], parcel.seat.visit, chunk, (who[0], chunk.log))
 
     def _add(self, logs: PersonLogs, visit: str, chunk: Chunk, log: tuple[str, str]) -> None:
         """An export need not be in order, so a chunk that comes too early waits for those before it."""

@@ -5,7 +5,8 @@ import os
 import re
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -14,14 +15,14 @@ from typing import Any
 from urllib.parse import quote
 
 from ...protocols.errors import InputError
-from ...protocols.log import bids
 from ...protocols.study.journal import add_entry, journal_path
 from ...protocols.study.online import for_visit
 from ...protocols.study.study import Study
+from ...tasks.session.lock import InUseError, lock_session
 from ...tasks.study.enrolment import enrol
 from ...tasks.study.progress import Progress, everyone
 from ..site.build import RECRUITMENT_ID, completion_code, online_folder
-from .intake import PersonLogs
+from .intake import PersonLogs, logs_of
 
 
 class TurnedAwayError(InputError):
@@ -106,6 +107,15 @@ class Seat:
             return True
 
 
+@contextmanager
+def sole_writer(study: Study) -> Iterator[None]:
+    try:
+        with lock_session(study.root / "online"):
+            yield
+    except InUseError:
+        raise InputError(f"{study.root} is being served or imported into already") from None
+
+
 def digest(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
@@ -133,7 +143,7 @@ class Roster:
         for person in everyone(study, notes):
             subject = person.journal.subject
             recruited, key = study.recruitment_file(subject), key_file(study, subject)
-            files = [journal_path(study.root, subject), *self._logs_of(subject)]
+            files = [journal_path(study.root, subject), *logs_of(study, subject)]
             heard = max(file.stat().st_mtime for file in files)
             seat = self._add(Seat(person, recruited.read_text("utf-8") if recruited.exists() else "", heard))
             if key.exists():
@@ -156,7 +166,7 @@ class Roster:
             if seat := self._by_recruitment.get(recruitment_id.lower()):
                 # Others may know someone's recruitment ID, so it opens only a record that is still empty.
                 with seat.lock:
-                    if self._logs_of(seat.subject) or seat.person.withdrawn:
+                    if logs_of(self._study, seat.subject) or seat.person.withdrawn:
                         raise TurnedAwayError("other_browser", "this recruitment ID has begun elsewhere")
                     self._by_key = {own: other for own, other in self._by_key.items() if other is not seat}
             elif len(self.seats) >= online.max_participants:
@@ -179,6 +189,3 @@ class Roster:
         if seat.recruitment_id:
             self._by_recruitment[seat.recruitment_id.lower()] = seat
         return seat
-
-    def _logs_of(self, subject: str) -> list[Path]:
-        return list(bids.log_folder(self._study.root, subject, None).glob("*/*_log.jsonl"))

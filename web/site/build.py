@@ -42,6 +42,10 @@ def secret_of(study: Study, purpose: str) -> str:
     return hashlib.sha256(path.read_bytes() + purpose.encode()).hexdigest()
 
 
+def site_id(study: Study, keeper: Keeper) -> str:
+    return secret_of(study, f"site {keeper}")[:16]
+
+
 def completion_code(study: Study, visit: str) -> str:
     return (
         for_visit(study.file.online.completion_code, visit) or secret_of(study, f"code {visit}")[:8].upper()
@@ -134,7 +138,7 @@ def _page(study: Study, keeper: Keeper) -> str:
     full_screen = any(rig_of(step).display.fullscreen for step, _ in steps_of(study).values())
     settings: dict[str, Any] = {
         "keeper": keeper,
-        "site": secret_of(study, f"site {keeper}")[:16],
+        "site": site_id(study, keeper),
         "words": words,
         "idParameters": file.online.id_parameters,
         "idRequired": file.online.id_parameter is not None,

@@ -15,6 +15,7 @@ from .build import completion_code, secret_of, site_files, words_of
 
 END_PAGE = """<!doctype html>
 <html lang="{language}"><meta charset="utf-8"><title>{name}</title>
+<meta name="viewport" content="width=device-width, initial-scale=1">
 <body style="font: 1.2rem sans-serif; text-align: center; margin: 4rem">
 <p>{done}</p><p>{label}</p><h1>{code}</h1>
 </body></html>

@@ -8,8 +8,6 @@ from online import (
     StandInJatos,
     chromium,
     every_task,
-    needs_chromium,
-    needs_npm,
     on_the_desktop,
     open_page,
     take_part,
@@ -25,7 +23,6 @@ from sociolab.tasks.study.payment import pay_row
 from sociolab.tasks.study.progress import Progress
 from sociolab.tasks.study.quality import exclusions_of
 
-pytestmark = [needs_npm, needs_chromium]
 ONLINE = """
 [online]
 id_parameter = "PROLIFIC_PID"
@@ -105,11 +102,16 @@ visits.1 = ["about", "game"]
 factors = { frame.levels = ["gain", "loss"], group = { levels = ["old", "young"], given = true } }
 steps.about = { kind = "questionnaire", questions = [{ name = "town", text = "Where?", type = "text" }] }
 steps.game = { kind = "task", protocol = "pointing.toml" }
-online = { id_parameter = "id", completion_code = "C0DE" }
+online = { id_parameter = "id", completion_code = "C0DE", smallest_window = [560, 280] }
 """
 
 
-def test_touch_mouse_typing_and_pauses_reach_the_data_set_through_jatos(tmp_path):
+def phone(browser, width, height):
+    size = {"width": width, "height": height}
+    return browser.new_context(viewport=size, screen=size, is_mobile=True, has_touch=True)
+
+
+def test_a_phones_touches_typing_and_pauses_reach_the_data_set_through_jatos(tmp_path):
     (tmp_path / "pointing.py").write_text(POINTING)
     timing = 'timing = { behavioural.choice = "self-paced", fmri.choice = 1 }'
     (tmp_path / "pointing.toml").write_text(f'paradigm = "pointing.py"\nfinal_screen = 0.05\n{timing}')
@@ -117,11 +119,11 @@ def test_touch_mouse_typing_and_pauses_reach_the_data_set_through_jatos(tmp_path
     sociolab("web", tmp_path, "--jatos")
     with StandInJatos(tmp_path / "study.jzip") as jatos, chromium() as browser:
         link = f"{jatos.link}?id=4711&group=Old"
-        phone = browser.new_context(viewport={"width": 400, "height": 800}, has_touch=True)
-        open_page(phone, link).get_by_text("too small").wait_for()
-        open_page(phone, jatos.link).get_by_text("link is incomplete").wait_for()
-        phone.close()
-        page = open_page(browser.new_context(viewport={"width": 1000, "height": 750}, has_touch=True), link)
+        open_page(phone(browser, 270, 500), link).get_by_text("on a computer").wait_for()
+        open_page(browser.new_context(), jatos.link).get_by_text("link is incomplete").wait_for()
+        page = open_page(phone(browser, 360, 780), link)
+        page.get_by_text("sideways").wait_for()
+        page.set_viewport_size({"width": 780, "height": 360})
 
         def at(phase):
             page.wait_for_selector(f"[data-state=playing] [data-phase={phase}]")
@@ -135,7 +137,10 @@ def test_touch_mouse_typing_and_pauses_reach_the_data_set_through_jatos(tmp_path
         at("town")
         page.keyboard.type("Saint-")
         page.keyboard.insert_text("Étienne 😀")
-        page.touchscreen.tap(*place(*buttons(1)[0].at))
+        shown = page.get_attribute("#screen", "aria-label")
+        assert "Where?" in shown and "spell it" not in shown  # a phone has no F and J
+        done = buttons(1)[0]
+        page.touchscreen.tap(*place(0, done.at[1] - done.size[1] / 2 - 0.02))  # just beside it
         at("ready")
         page.tap("[data-role=confirm]")
         at("choice")
@@ -161,14 +166,10 @@ def test_touch_mouse_typing_and_pauses_reach_the_data_set_through_jatos(tmp_path
     rows = trial_tables(study.root)["pointing"]
     assert [(row["choice"], row["amount"]) for row in rows] == [("b", "4"), ("a", "0")]
     about, game = bids.read_logs(bids.log_paths(study.root))
-    assert about.memory["town"] == "Saint-Étienne 😀"
+    assert about.memory["town"] == "Saint-Étienne 😀" and about.header["display"]["handheld"]
     assert {press["device"] for press in game.of("press")} == {"touch", "pointer", "mouse"}
-    assert [len(game.times(kind)) for kind in ("left_full_screen", "pause", "resume", "sound")] == [
-        1,
-        1,
-        1,
-        3,
-    ]
+    counts = {"left_full_screen": 1, "pause": 1, "resume": 1, "sound": 3}
+    assert {kind: len(game.times(kind)) for kind in counts} == counts
     person = Progress.of(study, about.header["subject"])
     assert person.journal.allocation["group"] == "old" and pay_row(person)["recruitment_id"] == "4711"
     assert not exclusions_of(person)

@@ -5,16 +5,15 @@ import shutil
 import zipfile
 
 import pytest
-from online import Unseen, needs_npm
+from online import Unseen
 from studies import CONSENT, study_of
 
 from sociolab.protocols.errors import InputError
 from sociolab.protocols.log import bids
 from sociolab.web.server.results import ResultImport
-from sociolab.web.site.build import secret_of, site_files
+from sociolab.web.site.build import site_files, site_id
 from sociolab.web.site.jatos import write_archive
 
-pytestmark = needs_npm
 ONLINE = 'online = { id_parameter = "id", completion_url = "https://sona.test/credit?token=T&code={id}" }'
 
 
@@ -34,7 +33,7 @@ def study(built):
 def parcels(built, subject, recruitment_id, key="a", **changes):
     """One for each line."""
     seat = {"subject": subject, "visit": "1", "factors": {}, "number": 1}
-    sender = {"sociolab": 1, "site": secret_of(built[0], "site jatos")[:16], "key": key * 64, "seat": seat}
+    sender = {"sociolab": 1, "site": site_id(built[0], "jatos"), "key": key * 64, "seat": seat}
     return [
         json.dumps(
             sender

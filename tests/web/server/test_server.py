@@ -10,7 +10,7 @@ import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from online import Served, Unseen, chunks_of, needs_npm, task_step
+from online import Served, Unseen, chunks_of, task_step
 from studies import CONSENT, study_of
 
 from sociolab.protocols.errors import InputError
@@ -24,7 +24,6 @@ from sociolab.web.server.intake import Chunk, PersonLogs, TooLargeError
 from sociolab.web.server.roster import Roster, TurnedAwayError
 from sociolab.web.site.build import site_files
 
-pytestmark = needs_npm
 GAME = task_step(
     "game", "prosocial", "self_money", blocks_per_recipient=1, trials_per_block=4, practice_trials=0
 )

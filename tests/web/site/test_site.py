@@ -5,7 +5,7 @@ import json
 import zipfile
 
 import pytest
-from online import needs_npm, task_step
+from online import task_step
 from PIL import Image
 from studies import study_of
 from support import ROOT
@@ -15,7 +15,6 @@ from sociolab.protocols.settings import read_toml
 from sociolab.protocols.study.online import PageText
 from sociolab.web.site.build import WORDS, site_files
 
-pytestmark = needs_npm
 SCRIPT = (ROOT / "examples" / "reversal.py").read_text("utf-8")
 FEEDBACK = """message(f"+{row['outcome']}")"""
 ONE_SET = "[online]\npicture_sets = 1\n"
