@@ -179,7 +179,8 @@ def status(source: StudyArgument, rehearsal: Rehearsal = False) -> None:
     ]
     for name, rows in tables.items():
         _write(opened.reports / f"{name}.tsv", rows)
-    write_report(opened.reports / "status.html", opened.file.name, tables, headline(tables), notes)
+    title = opened.file.name + " (rehearsal)" * rehearsal
+    write_report(opened.reports / "status.html", title, tables, headline(tables), notes)
     doubtful = [row for row in tables["tasks"] if row["warnings"] or row["excluded"]]
     _show(tables["people"], [*tables["people"][0]][:-1])
     _show(doubtful, ["participant_id", "visit", "task", "verdict", "warnings", "excluded"])

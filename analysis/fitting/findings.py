@@ -89,7 +89,9 @@ def summary(fit: FitResult) -> str:
 def methods(fit: FitResult) -> str:
     """A paragraph for a paper."""
     paradigm = load_paradigm(fit.protocol.paradigm)
-    source = f" ({paradigm.paper}{f', doi:{paradigm.doi}' if paradigm.doi else ''})" if paradigm.paper else ""
+    source = (
+        f" of {paradigm.paper}{f' (doi:{paradigm.doi})' if paradigm.doi else ''}" if paradigm.paper else ""
+    )
     text = (
         f"Choices in the task {fit.protocol.name}{source} were fitted with "
         f"{', '.join(model.name for model in fit.models)} "
@@ -118,10 +120,8 @@ def _sampling(fit: FitResult, posteriors: list[PosteriorFit]) -> str:
     first = posteriors[0]
     sampling, (draws, chains, _) = first.sampling, first.draws.positions.shape
     priors = first.priors().drop(columns=[*fit.apart, "model"]).set_index("parameter")
-    listed = "; ".join(
-        f"{name}: " + ", ".join(f"{kind} {prior}" for kind, prior in row.items())
-        for name, row in priors.iterrows()
-    )
+    worded = priors.apply(lambda row: ", ".join(f"{kind} {prior}" for kind, prior in row.items()), axis=1)
+    listed = "; ".join(f"{', '.join(own.index)}: {text}" for text, own in worded.groupby(worded, sort=False))
     sizes, r_hats = zip(*(own.diagnostics for own in posteriors), strict=True)
     kind = "multivariate" if sampling.correlated else "independently"
     mean = (

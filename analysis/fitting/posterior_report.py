@@ -113,7 +113,9 @@ def _add_groups(page: Page, fit: PosteriorFit, cells: pd.DataFrame, palette: Pal
         * (cells.shape[1] > 1)
     )
     places, ticks = pd.factorize(along)
-    figure, panels = panel_grid(len(free), panel=(None, 2.8))
+    figure, panels = panel_grid(
+        len(free), int(np.clip(10 // len(ticks), 1, 4)), (None, 2.8)
+    )  # room for labels
     for panel, name in zip(panels, free, strict=True):
         own, shades = groups[groups["parameter"] == name], cells.iloc[:, 0].map(colours)
         panel.vlines(places + shifts, own["lower"], own["upper"], shades, linewidth=2)
@@ -140,6 +142,7 @@ def _add_groups(page: Page, fit: PosteriorFit, cells: pd.DataFrame, palette: Pal
 
 def _with_interval(table: pd.DataFrame) -> pd.DataFrame:
     intervals = [
-        f"{lower:.3g} to {upper:.3g}" for lower, upper in zip(table["lower"], table["upper"], strict=True)
+        f"{lower:.3g}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{upper:.3g}"
+        for lower, upper in zip(table["lower"], table["upper"], strict=True)
     ]
     return table.assign(lower=intervals).drop(columns="upper").rename(columns={"lower": "95% interval"})
