@@ -134,6 +134,11 @@ def stats(
     people = read_people(
         data.trials, known.source, roles, known.named, [] if effects else result.notes, result.warnings
     )
+    if not (effects or as_published) and (unused := known.of_sessions):
+        result.notes.append(
+            f"Columns of the sessions files that were not used: {', '.join(unused)}. "
+            "To test a condition that changes between sessions, name it in --effects."
+        )
     chosen = None if models is None else find_models(data.protocol, models)
     if parameters is not None and not hasattr(paper, "MODEL"):
         raise InputError(f"--parameters: no analysis of {result.paper} uses a model's parameters")
@@ -185,6 +190,8 @@ def _names(names: str | Sequence[str]) -> list[str]:
 
 def _exclude_first(pipeline: Pipeline) -> None:
     """What holds in every paradigm: the user's own exclusions, and trials and people with no answer."""
+    by_study = pd.DataFrame([one.model_dump() for one in pipeline.data.excluded])
+    pipeline.result.exclude(by_study, EVERYTHING, by_study.get("reason"))
     pipeline.drop(pipeline.people.excluded)
     trials, protocol = pipeline.data.trials, pipeline.data.protocol
     answered = pd.Series(scored_rows(trials, protocol), trials.index).groupby(trials[ID]).any()

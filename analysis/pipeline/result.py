@@ -122,7 +122,7 @@ class Findings:
             what = (
                 f"{trials:,} trial(s) of {len(people):,} participant(s)"
                 if trials
-                else f"ID {names_of(people)}"
+                else f"ID {names_of(rows[['participant_id', 'session']].dropna(axis=1))}"
             )
             rules.append((what, *rule))
         return pd.DataFrame(rules, columns=["excluded", "from", "reason"])

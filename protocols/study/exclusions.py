@@ -29,6 +29,10 @@ class Exclusion(BaseModel):
     def covers(self, session: str | None, task: str) -> bool:
         return self.session in (None, session) and self.task in (None, task)
 
+    def __str__(self) -> str:
+        who = f"{self.participant_id}, session {self.session}," if self.session else self.participant_id
+        return f"{who} was left out by the study's rules: {self.reason}."
+
 
 class Exclusions(BaseModel):
     """
@@ -70,9 +74,12 @@ def stored_exclusions(root: Path) -> Exclusions:
 
 
 def without_excluded(
-    recordings: Sequence[Kept], about: Callable[[Kept], tuple[Path, Mapping[str, Any]]], notes: list[str]
-) -> list[Kept]:
-    """Apply the rules of the study that each recording is in, if any. `about` gives its file and header."""
+    recordings: Sequence[Kept], about: Callable[[Kept], tuple[Path, Mapping[str, Any]]]
+) -> tuple[list[Kept], list[Exclusion]]:
+    """Apply the rules of the study that each recording is in, if any. `about` gives its file and header.
+
+    Gives the recordings that stay, and the exclusions that took effect.
+    """
     current = cache(_current_exclusions)
 
     @cache
@@ -81,18 +88,16 @@ def without_excluded(
             return current(folder)
         return of_study_above(folder.parent, height - 1) if height else []
 
-    kept, told = [], dict[str, None]()
+    kept, applied = [], dict[str, Exclusion]()
     for recording in recordings:
         file, header = about(recording)
         person, place = f"sub-{header['subject']}", (header["session"], header["task"])
         rules = of_study_above(file.resolve().parent, DEEPEST)
         if rule := next((one for one in rules if one.participant_id == person and one.covers(*place)), None):
-            who = f"{person}, session {rule.session}," if rule.session else person
-            told[f"{who} was left out by the study's rules: {rule.reason}."] = None
+            applied[str(rule)] = rule
         else:
             kept.append(recording)
-    notes += told
-    return kept
+    return kept, list(applied.values())
 
 
 def _current_exclusions(root: Path) -> list[Exclusion]:

@@ -26,7 +26,7 @@ from .sheet import NUMBER, read_sheet
 from .table import TrialTable
 
 SESSION_COLUMNS = ("session_id", "session")
-TRIALS = "the trial table"
+TRIALS, SESSIONS = "the trial table", "the sessions files"
 Source = pd.DataFrame | str | Path
 
 
@@ -74,6 +74,10 @@ class Covariates:
             for reason, own in reasons.groupby(reasons)
         ]
         return replace(data, trials=kept, notes=[*data.notes, *notes])
+
+    @property
+    def of_sessions(self) -> list[str]:
+        return [str(name) for name in self._others.get(SESSIONS, ())]
 
     def names(self, trials: pd.DataFrame) -> list[str]:
         tables = (self.people, *self._others.values(), trials)
@@ -135,7 +139,7 @@ class Covariates:
         groups = {
             f"phenotype/{path.name}": [path] for path in sorted(self._folder.glob("phenotype/[!.]*.tsv"))
         }
-        groups |= {"the sessions files": sessions} if sessions else {}
+        groups |= {SESSIONS: sessions} if sessions else {}
         return {where: pd.concat(map(_by_visit, paths)) for where, paths in groups.items()}
 
 

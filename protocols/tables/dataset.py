@@ -18,7 +18,7 @@ from ..log.takes import best_take
 from ..protocol import Protocol
 from ..questions import remembered_answers
 from ..scripts import is_script
-from ..study.exclusions import without_excluded
+from ..study.exclusions import Exclusion, without_excluded
 from ..trials import Row
 
 if TYPE_CHECKING:
@@ -31,11 +31,13 @@ SURFACE = (
 )  # fmt: skip
 
 
-def read_dataset(path: Path, protocol: Protocol | None) -> tuple["pd.DataFrame", Protocol, list[str]]:
+def read_dataset(
+    path: Path, protocol: Protocol | None, excluded: list[Exclusion] | None = None
+) -> tuple["pd.DataFrame", Protocol, list[str]]:
     """The trials, indexed by file and number; the protocol; and notes for the user. Cells may be text."""
     import pandas as pd
 
-    recordings, protocol, notes = read_recordings(path, protocol)
+    recordings, protocol, notes = read_recordings(path, protocol, excluded)
     rows, places = [], []
     answers: dict[Hashable, Row] = defaultdict(dict)
     for recording in recordings:
@@ -69,13 +71,21 @@ def _other_deadlines(summary: Mapping[str, Any], protocol: Protocol) -> Row:
     return found
 
 
-def read_recordings(path: Path, protocol: Protocol | None) -> tuple[list[Recording], Protocol, list[str]]:
-    """The recordings that count: of one task, and of each repeated run only its best take."""
+def read_recordings(
+    path: Path, protocol: Protocol | None, excluded: list[Exclusion] | None = None
+) -> tuple[list[Recording], Protocol, list[str]]:
+    """The recordings that count: of one task, and of each repeated run only its best take.
+
+    `excluded` collects whom a study's rules left out.
+    """
     notes: list[str] = []
     found = find_recordings(path, notes)
     if found:
         found = _of_one_task(found, protocol, path, notes)
-        found = without_excluded(found, lambda one: (one.source, one.summary), notes)
+        found, applied = without_excluded(found, lambda one: (one.source, one.summary))
+        notes += map(str, applied)
+        if excluded is not None:
+            excluded += applied
     sessions = _grouped(found, lambda recording: RecordingKey.of(recording.summary)[:2])
     sessions = [own for own in sessions if _is_one_person(own, notes)]
     if not sessions:

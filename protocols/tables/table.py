@@ -1,6 +1,6 @@
 """From whatever the user points at to one checked trial table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..log.inventory import holds_recordings
 from ..protocol import Protocol
 from ..scripts import is_script
+from ..study.exclusions import Exclusion
 from .cells import Labels, numbers, parse_numbers, refuse
 from .checks import COUNTERS, check_table
 from .column_file import ColumnFile, load_column_file
@@ -47,6 +48,8 @@ class TrialTable:
         What the user should know about the reading, such as rows that were left out.
     faults
         For each column whose odd cells were blanked: the first of them, and what to do about it.
+    excluded
+        The people and sessions that a study's rules left out of these trials.
     """
 
     trials: pd.DataFrame
@@ -54,6 +57,7 @@ class TrialTable:
     simulated: bool
     notes: list[str]
     faults: Mapping[str, str] = field(default_factory=dict)
+    excluded: Sequence[Exclusion] = ()
 
 
 def read_trials(
@@ -92,6 +96,7 @@ def read_trials(
         )
     chosen = None if named is None else load_protocol(named)
     notes: list[str] = []
+    excluded: list[Exclusion] = []
     tables: dict[str, pd.DataFrame] = {}
     recorded = not isinstance(source, pd.DataFrame) and holds_recordings(Path(source))
     if isinstance(source, pd.DataFrame):
@@ -101,7 +106,7 @@ def read_trials(
     if tables:
         table = stack(tables, layout, notes)
     else:
-        table, chosen, notes = read_dataset(Path(str(source)), chosen)
+        table, chosen, notes = read_dataset(Path(str(source)), chosen, excluded)
         require_named(str(source), table, layout)
     if columns is not None:
         table = translate(table, layout, notes)
@@ -117,7 +122,7 @@ def read_trials(
         notes += likely_misreads(trials, chosen)
     if not simulated:
         notes += doubtful_people(trials, chosen)
-    return TrialTable(apply_flags(trials, notes), chosen, simulated, notes, faults)
+    return TrialTable(apply_flags(trials, notes), chosen, simulated, notes, faults, excluded)
 
 
 def _runs_a_script(protocol: str) -> bool:

@@ -12,6 +12,7 @@ from studies import CONSENT, SHORT_TASK, play_on, shorten, study_of
 from support import SOCIOLAB, sociolab
 from virtual import Room, play, rig_with
 
+from sociolab.analysis import stats
 from sociolab.cli.study_wiring import simulate_study
 from sociolab.protocols.errors import InputError
 from sociolab.protocols.log import bids, read_log
@@ -188,6 +189,17 @@ def test_a_failed_check_excludes_and_strays_are_named(crossover):
     read = read_trials(crossover.root, "ultimatum")
     assert read.trials["participant_id"].nunique() == 7
     assert "sub-BJ001 was left out by the study's rules: 1 failed check(s)." in read.notes
+
+
+def test_statistics_list_whom_the_study_left_out_and_name_a_drug_that_they_ignore(crossover):
+    log = next(crossover.root.glob("sourcedata/sub-BJ001/ses-1/*concern*"))
+    append_event(log, {"event": "remember", "time": 1, "values": {"attention": 5}})
+    refresh_tables(crossover)
+    result = stats(crossover.root, "prosocial", models="1a1b", traits=[], ess=100, progress=False)
+    assert result.exclusions[["participant_id", "reason"]].to_numpy().tolist() == [
+        ["sub-BJ001", "1 failed check(s)"]
+    ]
+    assert "sessions files that were not used: drug, pulse" in result.summary()
 
 
 def test_someone_who_withdraws_leaves_their_place_to_the_next(tmp_path):
