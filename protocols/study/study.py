@@ -169,11 +169,7 @@ class Study:
             columns[f"steps.{name}"] = [*(question.name for question in step.questions), *step.scores({})]
             first = labels.setdefault(step.protocol.task_label.lower(), step)
             if first is not step and (isinstance(step.settings, FormStep) or first.protocol != step.protocol):
-                raise InputError(
-                    f"{self.path}: steps.{name} and steps.{first.name} would both be recorded as "
-                    f"{step.protocol.task_label}: rename one, or give both the same settings, or give a task "
-                    'another name with settings.name = "..."'
-                )
+                raise InputError(f"{self.path}: {_name_clash(step, first, variant)}")
             self._check_script(step, variant.file)
         trial_columns = {column.name for step in variant.steps.values() for column in step.protocol.columns}
         owners |= dict.fromkeys(trial_columns, "a task")
@@ -211,3 +207,16 @@ class Study:
                         f"{variant.file.language}, but {other.wanted} in {self.variants[0].file.language}; "
                         'give the options the same values everywhere, as in "0 = Never"'
                     )
+
+
+def _name_clash(step: StudyStep, other: StudyStep, variant: Variant) -> str:
+    clash = f"steps.{step.name} and steps.{other.name} would both be recorded as {step.protocol.task_label}"
+    if FormStep in (type(step.settings), type(other.settings)):
+        return f"{clash}: rename one"
+    theirs = dict(other.protocol)
+    keys = ", ".join(key for key, value in step.protocol if theirs.get(key) != value)
+    where = "".join(f" for the {name} {level}" for name, level in variant.levels.items() if level)
+    return (
+        f"{clash}, but they differ in {keys}{where}: give both the same settings, or give one another name "
+        'with settings.name = "..."'
+    )

@@ -53,6 +53,11 @@ def test_each_built_in_study_can_be_played_and_is_fully_translated(tmp_path, nam
         ("$", "[variants.drug.A]\nfee = 1", "variants.drug.A: drug is blinded"),
         ("$", '[variants.site.here]\nlangauge = "de"', "variants.site.here.langauge: a variant cannot"),
         ("$", "[variants.site.there]\nsteps.game.settings.points = 0", "(with variants.site.there)"),
+        (
+            "$",
+            SHORT_TASK.replace("game", "again") + "[variants.site.there]\nsteps.game.settings.points = 50",
+            "they differ in points for the site there",
+        ),
         ("$", '[steps.say]\nkind = "operator"\nscript = "Give {durg}"', "steps.say.script: no such field"),
         ("$", ASKING % ("site", 'type = "text"'), "steps.ask: factors.site has a column site too"),
         ("$", ASKING % ("x", 'anchors = ["a", "b"]'), "steps.ask: questions.1: a rating needs min, max"),
