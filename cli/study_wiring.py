@@ -94,8 +94,8 @@ class StudyRun:
         if open_rig.link:
             open_rig.link.send({"event": "stage", "key": stage.key, "title": stage.title})
         limits = Limits(minutes=step.settings.minutes if isinstance(step.settings, TaskStep) else None)
-        request, root = request_for(person, stage), person.study.root
-        record_run(step.protocol, rig_of(step), request, root, self.autopilot, limits, self.window, open_rig)
+        run = (step.protocol, rig_of(step), request_for(person, stage), person.study.root)
+        record_run(*run, self.autopilot, limits, self.window, open_rig, person.study.rehearsal)
 
     def _operate(self, person: Progress, stage: Stage, entered: Mapping[str, str]) -> None:
         echo(f"{stage.title}\n\n{person.script(stage)}\n")

@@ -45,14 +45,16 @@ def record_run(
     limits: Limits,
     window: bool,
     in_study: OpenRig | None = None,
+    rehearsal: bool = False,
 ) -> str:
     """Play one run, tell the operator how it went, and give its status.
 
-    A study brings its own window, and says by itself how the run went and what comes next.
+    A study brings its own window, and says by itself how the run went and what comes next. Its
+    rehearsal counts as simulated whoever answers, so that a person, a model and an emulator can take turns.
     """
     person = Participant.named(request.subject, request.session, request.seed)
     with lock_session(bids.log_folder(root, person.subject, person.session)) if window else nullcontext():
-        logs, simulated = session_logs(root, protocol, person), autopilot or rig.emulated
+        logs, simulated = session_logs(root, protocol, person), autopilot or rig.emulated or rehearsal
         logs = [completed(log) for log in logs]
         for log in logs:
             written = bids.write_events(log, root)

@@ -34,7 +34,7 @@ FIXED_COLUMNS = {
     "response": {"Description": "The role of the button in that press"},
     "interrupted": {"Description": "1 if the trial was paused; it began again unless its outcome was known"},
     "note": {"Description": "The label of the operator's note"},
-    "simulated": {"Description": "1 if a model answered or a device was emulated"},
+    "simulated": {"Description": "1 if a model answered, a device was emulated or a study was rehearsed"},
 }
 FLAG_COLUMNS = {
     "spoiled": {"Description": "Why the trial's answer or display cannot be trusted; n/a if it is sound"},

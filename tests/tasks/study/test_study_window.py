@@ -3,7 +3,7 @@
 import subprocess
 import time
 
-from studies import CONSENT, study_of
+from studies import CONSENT, play_on, study_of
 from support import SOCIOLAB
 
 from sociolab.protocols.log import bids, read_log
@@ -71,3 +71,23 @@ def test_steps_share_a_window_and_a_killed_questionnaire_goes_on(tmp_path, scree
     assert not [
         event for path in bids.log_paths(study.root) for event in read_log(path).of("pause", "unknown")
     ]
+
+
+def test_a_rehearsal_that_a_person_began_goes_on_with_a_model(tmp_path, screen):
+    steps = """visits.1 = ["practice", "scan"]
+    steps.practice = { kind = "task", protocol = "short.toml", runs = [0] }
+    steps.scan = { kind = "task", protocol = "short.toml", rig = "emulated-scanner" }"""
+    short = 'extends = "prosocial"\nblocks_per_recipient = 1\ntrials_per_block = 4\npractice_trials = 0'
+    (tmp_path / "short.toml").write_text(short)
+    study = study_of(tmp_path, steps)
+    enrol(study, "1", {})
+    with subprocess.Popen([SOCIOLAB, "study", "run", tmp_path, "1", "--rehearsal"], env=screen) as run:
+        try:
+            deadline = time.monotonic() + 120
+            while run.poll() is None and time.monotonic() < deadline:
+                subprocess.run(["xdotool", "key", "space", "sleep", "0.3"], env=screen, check=True)
+        finally:
+            run.kill()
+    person = Progress.of(study, "1")
+    assert person.standing == "next: Scan, run 1"
+    assert play_on(person).standing == "finished"
