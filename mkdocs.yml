@@ -40,7 +40,6 @@ nav:
       - docs/glossary.md
   - How to:
       - Run visits from the console: docs/console.md
-      - Run a study online: docs/online.md
       - Run a scan: docs/scan-day.md
       - Run a task in surgery: docs/surgery.md
       - Run a study online: docs/online.md

@@ -14,7 +14,7 @@ from studies import study_of
 from support import sociolab
 
 VISITS = 3
-TASKS = ("prosocial", "self-other-4", "self-other-2", "observational", "ultimatum")
+TASKS = ("prosocial", "self-other-4", "self-other-2", "observational", "ultimatum", "bandit")
 FIRST_PAINT = "performance.getEntriesByName('first-contentful-paint')[0].startTime / 1000"
 RECEIVED = "performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0) / 1e6"
 

@@ -25,7 +25,8 @@ from support import ROOT, virtual_screen
 from sociolab.protocols.log import bids
 
 TRIALS, BLOCKS = int(sys.argv[1]) if sys.argv[1:] else 100, 2
-SECONDS = {"cue": 0.3, "choice": None, "feedback": 0.2, "interval": 0.25}
+UNANSWERED = TRIALS // 5  # the last ones run by the clock alone, which shows any drift
+SECONDS = {"cue": 0.3, "choice": 0.5, "feedback": 0.2, "interval": 0.25}
 GREYS = {"cue": 0, "choice": 255, "feedback": 120, "interval": 180}
 SCRIPT = f"""
 from sociolab.protocols.protocol import Protocol
@@ -34,26 +35,27 @@ from sociolab.stimuli.screen import Box
 from sociolab.tasks.runtime import Phase, Result, Task
 
 class Rules(Protocol):
-    columns = (Column("choice", "The key"),)
+    columns = (Column("choice", "The key", present="answered"),)
     def schedule(self, participant):
-        return [Trial(1, number + 1, {{}}, {{"f": {{}}, "j": {{}}}}, ()) for number in range({TRIALS})]
+        options = dict(f={{}}, j={{}})
+        return [Trial(1, number + 1, {{}}, options, ()) for number in range({TRIALS + UNANSWERED})]
 
 class Squares(Task):
     def play(self, trial, slots):
         for name, seconds in {SECONDS}.items():
             square = (Box((0.5, 0.5), fill="#" + "%02x" % {GREYS}[name] * 3, radius=0),)
-            response = yield Phase(name, square, seconds, () if seconds else ("left", "right"))
-            if response:
-                yield Result(trial.row("fj"[response.position]))
+            response = yield Phase(name, square, seconds, ("left", "right") * (name == "choice"))
+            if name == "choice":
+                yield Result(trial.row(response and "fj"[response.position]))
 """
 PEER = f"""
-const phases = {[[GREYS[name], int(1000 * (seconds or 0))] for name, seconds in SECONDS.items()]};
+const phases = {[[GREYS[name], int(1000 * seconds)] for name, seconds in SECONDS.items()]};
 document.body.style.background = "#404040";
 window.peer = initJsPsych();
 peer.run([{{ type: jsPsychHtmlKeyboardResponse, stimulus: "Ready" }}, {{
-  repetitions: {TRIALS},
+  repetitions: {TRIALS + UNANSWERED},
   timeline: phases.map(([grey, ms]) => ({{
-    type: jsPsychHtmlKeyboardResponse, choices: ms ? "NO_KEYS" : ["f", "j"], trial_duration: ms || null,
+    type: jsPsychHtmlKeyboardResponse, choices: grey === 255 ? ["f", "j"] : "NO_KEYS", trial_duration: ms,
     stimulus: `<div style="width: 50vh; height: 50vh; background: rgb(${{grey}} ${{grey}} ${{grey}})"></div>`,
   }})),
 }}]); 0"""
@@ -89,24 +91,28 @@ class Bench:
             time.sleep(0.0003)
         return time.perf_counter()
 
-    def play(self, lot: random.Random) -> np.ndarray:
-        """For each trial: the onsets of its four phases, its press, and its end."""
+    def play(self, lot: random.Random) -> tuple[np.ndarray, float]:
+        """For each answered trial, the onsets of its four phases, its press and its end; then the drift."""
         self.press(" ")
         trials, cue = [], self.onset(GREYS["cue"])
-        for number in range(TRIALS):
+        for _ in range(TRIALS):
             choice = self.onset(GREYS["choice"])
             time.sleep(lot.uniform(0.15, 0.3))
             press, feedback, interval = (
                 self.press("f"),
                 *(self.onset(GREYS[n]) for n in ("feedback", "interval")),
             )
-            end = self.onset(GREYS["cue"]) if number < TRIALS - 1 else np.nan
+            end = self.onset(GREYS["cue"])
             trials.append((cue, choice, press, feedback, interval, end))
             cue = end
-        return np.array(trials)
+        for _ in range(UNANSWERED - 1):
+            self.onset(GREYS["choice"])
+            end = self.onset(GREYS["cue"])
+        return np.array(trials), 1000 * (end - cue - (UNANSWERED - 1) * sum(SECONDS.values()))
 
 
-def report(name: str, seen: np.ndarray, response_times: list[float], answered: list[bool]) -> None:
+def report(name: str, blocks: list[Any], response_times: list[float], answered: list[bool]) -> None:
+    seen, drifts = np.concatenate([block[0] for block in blocks]), [round(block[1]) for block in blocks]
     cue, choice, press, feedback, interval, end = 1000 * seen.T
     durations = np.array([choice - cue - 300, interval - feedback - 200, end - interval - 250])
     errors = {
@@ -115,10 +121,10 @@ def report(name: str, seen: np.ndarray, response_times: list[float], answered: l
     }
     print(f"{name}, {len(seen)} trials")
     for what, error in errors.items():
-        size = np.abs(error := error[~np.isnan(error)])
+        size = np.abs(error)
         sizes = f"median size {np.median(size):.1f}, mean size {size.mean():.1f}"
         print(f"  {what}: bias {error.mean():+.1f}, SD {error.std():.1f}, {sizes} ms")
-    print(f"  drift: {np.nansum(durations):+.0f} ms over {0.75 * len(seen):.0f} s of timed phases")
+    print(f"  drift: {drifts} ms, each over {(UNANSWERED - 1) * sum(SECONDS.values()):.0f} s")
     print(
         f"  on the next frame: {np.mean(answered):.1%}; press to pixel {np.median(feedback - press):.0f} ms"
     )
@@ -169,8 +175,8 @@ def main(folder: Path) -> None:
                 else:
                     rows = page.evaluate("peer.data.get().filter({ response: 'f' }).select('rt').values")
                     response_times += [row / 1000 for row in rows]
-    for name, (seen, response_times, answered) in found.items():
-        report(name, np.concatenate(seen), response_times, answered)
+    for name, results in found.items():
+        report(name, *results)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ from sociolab.web.player.trial_run import play_stage
 
 QUICK = {
     "reversal.toml": ("delay", "feedback", "interval"),
+    "bandit": ("highlight", "delay", "feedback", "missed", "interval"),
     "prosocial": ("cue", "highlight", "delay", "feedback", "missed", "interval"),
     "self-other-4": ("highlight", "delay", "feedback", "missed", "interval"),
     "self-other-2": ("highlight", "delay", "feedback", "missed", "interval"),
@@ -292,6 +293,7 @@ def every_task(folder, trials, more=""):
             practice_trials=0,
             **few,
         ),
+        "bandit": task_step("bandit", "bandit", **short, **few),
         "own": task_step("own", "reversal.toml", trials=trials),
     }
     return f"visits.1 = {json.dumps(list(steps))}\n{''.join(steps.values())}{more}"

@@ -88,8 +88,8 @@ typing.addEventListener("compositionend", takeText);
 
 canvas.addEventListener("pointerdown", (event) => {
   if (!counts(event) || event.button) return;
-  if (phase?.pointer) hear("click", event, "click", deviceOf(event), ...placeOf(event));
-  else offerButtons(true);
+  hear("click", event, "click", deviceOf(event), ...placeOf(event));
+  if (!phase?.pointer) offerButtons(true);
 });
 buttons.addEventListener("pointerdown", (event) => {
   const { role } = /** @type {HTMLElement} */ (event.target).dataset;

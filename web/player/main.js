@@ -10,7 +10,7 @@ import { invite, play, sizeFault, watch, whenPresent } from "./stage.js";
 import { Storage } from "./storage.js";
 
 const { words } = settings;
-const SETTLE_MS = 60; // lines that decide nothing wait until their screen is up
+const SETTLE_MS = 12; // storing a line would hold up the frame that it came with
 
 function checkBrowser() {
   if (!isSecureContext) throw new Refusal("fault", "the study must be served over HTTPS");
@@ -54,10 +54,10 @@ async function visit(player, keeper, storage, seat, outbox) {
   }
   const commit = () => storage.commit().then(() => (document.hidden ? outbox.sendNow() : outbox.send())).catch(stop);
   addEventListener("pagehide", commit);
-  /** @param {string} log @param {string[]} lines @param {boolean} decisive */
-  function keep(log, lines, decisive) {
+  /** @param {string} log @param {string[]} lines */
+  function keep(log, lines) {
     storage.add(log, lines);
-    if (decisive) commit();
+    if (document.hidden) commit(); // its timers may never run
     else setTimeout(commit, SETTLE_MS);
   }
   watch(true);

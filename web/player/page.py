@@ -59,6 +59,7 @@ class PageDisplay:
         self._clock, self._about, self._painted, self._orders = clock, about, painted, orders
         self._placed: dict[Item, tuple[int, float, float]] = {}
         self._sprites: dict[Item, int] = {}
+        self.shown: Screen = ()
         self.adapt: Callable[[Screen], Screen] = tuple
 
     def describe(self) -> dict[str, Any]:
@@ -72,7 +73,8 @@ class PageDisplay:
                 self._placed[item] = (self._sprite(item), float(item.at[0]), float(item.at[1]))
 
     def show(self, screen: Screen) -> None:
-        self.prepare(screen := self.adapt(screen))
+        self.shown = screen = self.adapt(screen)
+        self.prepare(screen)
         self._orders["screen"] = [self._placed[item] for item in screen]
 
     def play(self, sound: Sound) -> None:

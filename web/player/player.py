@@ -26,14 +26,16 @@ from ...tasks.session.planning import as_begun, plan_run, session_logs
 from ...tasks.study.advice import request_for
 from ...tasks.study.progress import Progress, Stage
 from ...tasks.study.records import Records, read_records
-from .handheld import keyless_hints, meant, reworded
 from .page import PageClock, PageDevices, PageDisplay
 from .shipped import ShippedStudy
+from .touch import card_touched, keyless_hints, meant, reworded
 
-ROUTINE = tuple(
-    f'{{"event":"{kind}"'.encode() for kind in ("phase", "press", "response", "release", "dropped")
-)
 BUTTON_ORDER = ("left", *OPTION_ROLES[:2], "confirm", *OPTION_ROLES[2:], "right")
+
+
+def _buttons(phase: Phase) -> list[str]:
+    """The roles of those below the screen, from left to right."""
+    return [] if phase.targets else [role for role in BUTTON_ORDER if role in phase.accepts]
 
 
 class PageLaunch(Launch):
@@ -133,7 +135,7 @@ class VisitPlayer:
         )
         self._launch.edition = step["edition"]
         self._clock, self._devices = PageClock(now), PageDevices(rig)
-        display = PageDisplay(
+        display = self._display = PageDisplay(
             self._clock, json.loads(about), self._painted(step), folder_of(protocol), self._orders
         )
         self._launch.check_pictures(display)
@@ -176,19 +178,25 @@ class VisitPlayer:
                 self._launch.loop.log.write(code, time)
                 self._launch.loop.prepare(())
             self._devices.hear("operator", time, "pause" if kind == "away" else "resume", "page")
-        elif (kind, values[0]) == ("click", "touch") and self._phase and not self._launch.loop.in_run:
-            # In a trial, where the finger fell may be the answer.
-            self._devices.hear(kind, time, code, "touch", *meant(values[1:], self._phase.targets.values()))
+        elif kind == "click" and self._phase:
+            self._click(self._phase, time, *values)
         elif kind != "resized":
             self._devices.hear(kind, time, code, *values)
 
+    def _click(self, phase: Phase, time: float, device: str, x: float, y: float) -> None:
+        if phase.targets:
+            if device == "touch" and not self._launch.loop.in_run:  # in a trial, the place may be the answer
+                x, y = meant((x, y), phase.targets.values())
+            self._devices.hear("click", time, "click", device, x, y)
+        elif role := card_touched((x, y), self._display.shown, _buttons(phase)):
+            self._devices.hear("press", time, role, device)
+
     def _announce(self, phase: Phase) -> None:
         self._phase = phase
-        roles = [] if phase.targets else [role for role in BUTTON_ORDER if role in phase.accepts]
         self._orders["phase"] = {
             "name": phase.name,
             "accepts": list(phase.accepts),
-            "buttons": [(role, self._launch.button_name(role)) for role in roles],
+            "buttons": [(role, self._launch.button_name(role)) for role in _buttons(phase)],
             "pointer": bool(phase.targets),
             "typing": TYPING in phase.accepts,
         }
@@ -197,8 +205,6 @@ class VisitPlayer:
         assert self._launch.log_path
         self._orders["log"] = self._launch.log_path.name
         self._orders.setdefault("lines", []).append(line.decode().removesuffix("\n"))
-        if not line.startswith(ROUTINE):
-            self._orders["decisive"] = True
 
     def _progress(self) -> Progress:
         return PageProgress(self.study, self._journal)

@@ -116,7 +116,7 @@ export async function whenPresent() {
   }
 }
 
-/** @param {Player} player @param {Stage} stage @param {(log: string, lines: string[], decisive: boolean) => void} keep */
+/** @param {Player} player @param {Stage} stage @param {(log: string, lines: string[]) => void} keep */
 export async function play(player, stage, keep) {
   await screen.prepare(stage);
   while (frames.length < 40) await new Promise(requestAnimationFrame);
@@ -131,7 +131,7 @@ export async function play(player, stage, keep) {
     function obey(text) {
       /** @type {Orders} */
       const orders = JSON.parse(text || "{}");
-      if (orders.log && orders.lines) keep(orders.log, orders.lines, Boolean(orders.decisive));
+      if (orders.log && orders.lines) keep(orders.log, orders.lines);
       if (orders.sprites) screen.define(orders.sprites);
       if (orders.screen) screen.show(orders.screen);
       if (orders.silence) silence();

@@ -10,7 +10,7 @@ type Heard = [kind: string, time: number, code: string, ...more: (string | numbe
 type Phase = { name: string; accepts: string[]; buttons: [role: string, label: string][]; pointer: boolean; typing: boolean };
 type Orders = {
   sound?: [file: string, name: string, due: number]; silence?: boolean; sprites?: Sprite[]; screen?: Placed[]; phase?: Phase;
-  log?: string; lines?: string[]; decisive?: boolean; over?: boolean;
+  log?: string; lines?: string[]; over?: boolean;
 };
 type Stage = { ended?: Ended; fonts: [string, string]; files: string[]; text_scale: number; is_task: boolean };
 

@@ -6,6 +6,7 @@ import json
 import re
 import secrets
 import shutil
+import sys
 import tempfile
 import zipfile
 from mimetypes import guess_type
@@ -95,6 +96,7 @@ def _built(study: Study) -> Path:
     """The slow parts are kept until something that they depend on changes, so a server restarts at once."""
     folder = online_folder(study) / f"site-{_stamp(study)}"
     if not folder.exists():
+        print("Building the site, which can take a minute.", file=sys.stderr)
         check_playable(study, {})
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:

@@ -58,7 +58,8 @@ def _download(folder: Path) -> list[Path]:
     if (npm := shutil.which("npm")) is None:
         raise InputError("the first site needs npm, which fetches Pyodide: install Node.js, which brings it")
     pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary", ":all:", *TARGET]
-    for command in ([npm, "pack", f"pyodide@{VERSION}"], [*pip, *WHEELS]):
+    # With no connection, each would otherwise go on trying for minutes.
+    for command in ([npm, "pack", "--fetch-retries=0", f"pyodide@{VERSION}"], [*pip, "--retries=1", *WHEELS]):
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
         if done.returncode:
             raise InputError(f"the first site needs the internet, to fetch Pyodide:\n{done.stderr[-600:]}")

@@ -57,7 +57,7 @@ def test_every_task_gives_the_desktops_table_through_a_reload_a_killed_server_an
 
     on_the_desktop(study, "001", tmp_path / "desktop")
     online, desktop = trial_tables(study.root), trial_tables(tmp_path / "desktop")
-    assert len(online) == 6 and online == desktop
+    assert len(online) == 7 and online == desktop
     stated = [log.earnings for log in bids.read_logs(bids.log_paths(tmp_path / "desktop"))]
     earned = {
         name: Decimal(str(own.get("self_money", own.get("total", 0))).strip("$"))
@@ -74,7 +74,7 @@ POINTING = """
 from sociolab.protocols.protocol import Protocol
 from sociolab.protocols.timing import Timing, Timings, Window
 from sociolab.protocols.trials import Column, Trial
-from sociolab.stimuli.layouts import message
+from sociolab.stimuli.layouts import option_areas
 from sociolab.stimuli.screen import Sound
 from sociolab.tasks.runtime import Phase, Result, Task, slide
 
@@ -93,7 +93,8 @@ class Rules(Protocol):
 
 class Pointing(Task):
     def play(self, trial, slots):
-        response = yield Phase("choice", message("?"), slots["choice"], ("left", "right"), sound=Sound(440))
+        cards = tuple(option_areas(2))
+        response = yield Phase("choice", cards, slots["choice"], ("left", "right"), sound=Sound(440))
         yield Result(trial.row(response and "ab"[response.position]))
         yield Result({"amount": (yield from slide("amount", (), range(5), button="OK"))})
 """
@@ -148,10 +149,13 @@ def test_a_phones_touches_typing_and_pauses_reach_the_data_set_through_jatos(tmp
         page.get_by_text("paused").wait_for()
         page.keyboard.press("ArrowLeft")
         page.tap("#go")
-        for side, x, click in (("right", 0.42, page.touchscreen.tap), ("left", -0.42, page.mouse.click)):
+        for x, click in ((0.42, page.touchscreen.tap), (-0.42, page.mouse.click)):
             at("choice")
-            button = page.locator(f"[data-role={side}]").bounding_box()
-            click(button["x"] + 20, button["y"] + 20)
+            if x > 0:
+                click(*place(0, 0))  # between the cards
+                click(*place(x, 0))
+            else:
+                page.click("[data-role=left]")
             at("amount")
             page.mouse.move(*place(0, -0.1))
             page.mouse.down()
