@@ -7,6 +7,7 @@ from ...protocols.log.pulses import PulseTrain
 from ...protocols.log.reader import Event
 from ..runtime.controls import CONFIRM_SECONDS
 
+WAITING = "Waiting for the scanner"
 MISSES_IN_A_ROW = 3
 PATIENCE_SECONDS = 20.0
 UNFOCUSED = (
@@ -41,7 +42,7 @@ class Status(RunProgress):
         kind = event["event"]
         if kind == "phase" and event["name"] == "scanner_wait":
             first = f"{self._by_hand}, and then " if self._by_hand else ""
-            self.news.append(f"Waiting for the scanner: {first}start it now.")
+            self.news.append(f"{WAITING}: {first}start it now.")
         elif kind == "press" and event["rejected"] == STUCK:
             self._once(
                 event["device"], event["code"], f"Button {event['code']} of {event['device']} is stuck."

@@ -23,6 +23,12 @@ def remarks_on(person: Progress, stage: Stage) -> list[str]:
     return remarks
 
 
+def worth_repeating(person: Progress) -> Stage | None:
+    """The last run that was done, if its verdict is repeat and nothing has been begun since."""
+    begun = [stage for stage in person.stages if stage.state in ("done", "begun")]
+    return begun[-1] if begun and begun[-1].faults and not (person.withdrawn or person.declined) else None
+
+
 def what_next(person: Progress) -> str:
     if person.withdrawn:
         return "This participant has withdrawn, so nothing more is recorded."
@@ -30,7 +36,9 @@ def what_next(person: Progress) -> str:
         return "Consent was not given, so the study ends here. If that was a slip, repeat the consent."
     following = person.next
     done = [stage for stage in person.stages if stage.state == "done"]
-    advice = f"Repeat {done[-1].title} if there is time. Otherwise: " if done and done[-1].faults else ""
+    advice = (
+        f"Repeat {faulty.title} if there is time. Otherwise: " if (faulty := worth_repeating(person)) else ""
+    )
     if following is None:
         return f"{advice}Every step is done."
     if following.state == "begun":

@@ -65,7 +65,7 @@ def first_visit(page, root):
         see("What to do next")
         if page.get_by_text("Visit 1 is over").count():
             break
-        click("Start")
+        page.get_by_role("button", name=re.compile("^Start")).click()
     see("should come 7 day(s) later")
     click("Close the console")
     see("The console is closed")

@@ -7,8 +7,8 @@
  * @typedef {{name: string, text: string, type: string, wanted: string, options: Option[]}} Question
  * @typedef {{key: string, visit: string, title: string, state: string, verdict: string, rig: string, script: string,
  *   faults: string[], remarks: string[], questions?: Question[], barred?: string, doubt?: string}} Step
- * @typedef {{id: string, next?: string, advice: string, pay?: string, levels: Record<string, string>, notes: string[],
- *   stages: Step[]}} Person
+ * @typedef {{id: string, next?: string, repeat?: string, advice: string, pay?: string, levels: Record<string, string>,
+ *   notes: string[], stages: Step[]}} Person
  * @typedef {{name: string, rehearsal: boolean, enrolled: number, more: number, warnings: string[],
  *   given: Record<string, string[]>, people: {id: string, standing: string}[]}} Overview
  * @typedef {{participant: string, title: string, running: boolean, watched: boolean, failed: boolean, paused: boolean,
@@ -184,13 +184,15 @@ function addParticipant() {
 /** @param {Person} person */
 function personView(person) {
   const next = person.stages.find((stage) => stage.key === person.next);
+  const faulty = person.stages.find((stage) => stage.key === person.repeat);
+  const again = faulty && make("div.row", button("primary", `Repeat ${faulty.title}`, () => offerRepeat(person, faulty)));
   const facts = [...Object.entries(person.levels).map((pair) => pair.join(": ")), person.pay && `earned so far: ${person.pay}`];
   const visits = [...new Set(person.stages.map((stage) => stage.visit))].map((visit) => make(
     "div.card.steps", make("h3", `Visit ${visit}`),
     person.stages.filter((stage) => stage.visit === visit).map((stage) => stepRow(person, stage))));
   return [
     make("div.row", make("h2", `Participant ${person.id}`), facts.map((fact) => fact && make("span.tag", fact))),
-    make("div.card", make("h3", "What to do next"), make("h2", person.advice), next && stepControls(person, next)),
+    make("div.card", make("h3", "What to do next"), make("h2", person.advice), again, next && stepControls(person, next)),
     make("div.columns", visits),
     make("div.card", make("h3", "Notes"), list("", person.notes), noteRow(person.id, redraw)),
   ];
@@ -199,13 +201,15 @@ function personView(person) {
 /** @param {Person} person @param {Step} stage */
 function stepRow(person, stage) {
   const again = stage.state !== "to do" && stage.key !== person.next && !stage.barred;
-  const repeat = () => {
-    const [inputs, form] = stage.questions ? operatorForm(stage) : [null, make("p", "What was recorded before is kept.")];
-    const doubt = stage.doubt && make("p.warning", `${stage.doubt}.`);
-    dialog(`Do ${stage.title} again?`, [doubt, form], inputs ? "Save" : "Start", () => perform(person, stage, inputs, true));
-  };
-  const action = again ? button("quiet", stage.state === "skipped" ? "Do now" : "Repeat", repeat) : make("span");
+  const action = again ? button("quiet", stage.state === "skipped" ? "Do now" : "Repeat", () => offerRepeat(person, stage)) : make("span");
   return make(stage.key === person.next ? "div.step.next" : "div.step", make("span", stage.title), action, tag(stage.verdict), list("fault", stage.faults));
+}
+
+/** @param {Person} person @param {Step} stage */
+function offerRepeat(person, stage) {
+  const [inputs, form] = stage.questions ? operatorForm(stage) : [null, make("p", "What was recorded before is kept.")];
+  const doubt = stage.doubt && make("p.warning", `${stage.doubt}.`);
+  dialog(`Do ${stage.title} again?`, [doubt, form], inputs ? "Save" : "Start", () => perform(person, stage, inputs, true));
 }
 
 /** @param {Step} stage @returns {[Record<string, Field>, HTMLElement]} */
@@ -228,7 +232,7 @@ async function perform(person, stage, inputs, confirmed) {
 function stepControls(person, stage) {
   const place = { participant: person.id, stage: stage.key };
   const [inputs, form] = stage.questions ? operatorForm(stage) : [null, null];
-  const label = inputs ? "Done" : stage.state === "begun" ? "Go on" : "Start";
+  const label = inputs ? "Done" : stage.state === "begun" ? "Go on" : person.repeat ? `Start ${stage.title}` : "Start";
   const go = () => stage.doubt
     ? dialog("Is this right?", make("p", `${stage.doubt}.`), "Yes, go on", () => perform(person, stage, inputs, true))
     : perform(person, stage, inputs, false);
@@ -237,7 +241,7 @@ function stepControls(person, stage) {
     dialog(`Skip ${stage.title}?`, reason, "Skip", () => ask("skip", { ...place, reason: reason.value }).then(redraw));
   };
   const check = !inputs && button("", `Check the rig (${stage.rig})`, () => ask("check", place).then(redraw));
-  return [stage.doubt && make("p.warning", `${stage.doubt}.`), form, make("div.row", button("primary", label, go), check, button("quiet", "Skip this step", skip))];
+  return [stage.doubt && make("p.warning", `${stage.doubt}.`), form, make("div.row", button(person.repeat ? "" : "primary", label, go), check, button("quiet", "Skip this step", skip))];
 }
 
 /** @param {string} participant @param {() => unknown} [after] */

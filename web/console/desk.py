@@ -12,7 +12,7 @@ from ...protocols.study.journal import enrolled_subjects, journal_path
 from ...protocols.study.study import Study
 from ...tasks.runtime.controls import TYPED_NOTE
 from ...tasks.study import enrolment
-from ...tasks.study.advice import objection_to, remarks_on, verdict_on, what_next
+from ...tasks.study.advice import objection_to, remarks_on, verdict_on, what_next, worth_repeating
 from ...tasks.study.checks import open_study
 from ...tasks.study.payment import pay_row
 from ...tasks.study.progress import Progress, Stage
@@ -65,6 +65,7 @@ class Desk:
             "levels": {name: own for name, own in person.journal.allocation.items() if isinstance(own, str)},
             "advice": what_next(person),
             "next": person.next.key if person.next else None,
+            "repeat": faulty.key if (faulty := worth_repeating(person)) else None,
             "stages": [self._stage(person, stage) for stage in person.stages],
             "notes": [*person.records.notes, *(entry["text"] for entry in person.journal.of("note"))],
             "pay": f"{pay['total']} {pay['currency']}" if pay["total"] else None,

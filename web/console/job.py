@@ -14,7 +14,7 @@ from ...hardware.rig import Rig
 from ...protocols.log.reader import encode
 from ...stimuli.screen_copy import CopiedScreen
 from ...tasks.operator.remote import COMMANDS, FEED, Tail
-from ...tasks.operator.status import Status
+from ...tasks.operator.status import WAITING, Status
 
 OUTPUT = "output"
 MOST_NEWS = 8
@@ -97,6 +97,8 @@ class StartedCommand:
                 self._ended |= kind == "end"
                 self._news += [news for news in self._status.news if news not in self._news[-MOST_NEWS:]]
                 self._status.news.clear()
+                if kind == "zero":  # the page keeps its news in view, and this would now mislead
+                    self._news = [news for news in self._news if not news.startswith(WAITING)]
 
     def _live(self, status: Status) -> dict[str, Any]:
         now, rig, paused = time.perf_counter(), self._rig, status.phase["name"] == "paused"

@@ -28,6 +28,7 @@ from sociolab.tasks.study.payment import pay_row
 from sociolab.tasks.study.progress import Progress
 from sociolab.tasks.study.quality import loose_ends, task_rows
 from sociolab.tasks.study.table_files import refresh_tables
+from sociolab.web.console.desk import Desk
 
 SIMPLE = f'fee = 7.5\nvisits = {{ 1 = ["consent", "game"], 2 = ["game"] }}\n{CONSENT}{SHORT_TASK}'
 REMARKS = """
@@ -148,6 +149,20 @@ def test_the_rules_leave_out_the_same_people_everywhere_and_never_go_stale(tmp_p
     said = sociolab(*re.search("`sociolab (.*)`", str(error.value))[1].split()).stdout
     assert "[exclude] names 3, who is not enrolled" in said
     assert set(read_trials(study.root).trials["participant_id"]) == {"sub-001"}
+
+
+def test_the_console_offers_a_repeat_until_the_study_has_gone_on(tmp_path):
+    def sleep(room, phase):
+        if phase["name"] != "choice":
+            room.tap("confirm", phase["time"] + 0.2)
+
+    study = study_of(tmp_path, f'visits.1 = ["game", "remarks"]\n{SHORT_TASK}{REMARKS}')
+    by_hand(enrolment.enrol(study, None, {}), "game", sleep, 1)
+    desk = Desk(tmp_path, rehearsal=True, autopilot=False)
+    view = desk.person("001")
+    assert view["repeat"] == "1/game/1" and view["advice"].startswith("Repeat Game")
+    desk.enter("001", view["next"], {"said": "dozed", "took": "tea"})
+    assert desk.person("001")["repeat"] is None
 
 
 def test_factors_and_scores_are_where_formulas_look_and_codes_stay_blind(crossover):
