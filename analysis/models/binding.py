@@ -79,7 +79,8 @@ class Binding:
     def ways(self) -> dict[str, Responding]:
         """For the column of each decision that the model explains, an example of how it responds."""
         centre = self.natural(np.array([link.population[0] for link in self.links]))
-        batch, ways = Batch(self.data, self.data.rows[:1, :1], recording=True), {}
+        # Recording reaches later decisions even on a miss, but may read columns that the fit does not need.
+        batch, ways = Batch(self.data, self.data.rows[:1, :1], recording=bool(self.model.predicts)), {}
         with np.errstate(all="ignore"):
             for step, way in self.run(centre[:, None, None], batch):
                 way.check(step)

@@ -109,17 +109,25 @@ class Amount(Responding):
             raise InputError(f"the levels of {column.name} are unevenly spaced: return a Rating for them")
 
     def surprise(self, trial: Step) -> Array:
+        # Ratings are often asked for on few trials, and the normal's tails are slow.
+        value, found = trial[trial.answers.name], np.zeros(trial.shape, trial.precision)
+        given = np.flatnonzero(~np.isnan(value))
+        mean, noise = (np.broadcast_to(own, trial.shape).take(given, 1) for own in (self.mean, self.noise))
+        found[:, given] = self._surprise(value[given], mean, noise, *_ruler(trial.answers))
+        return found
+
+    @staticmethod
+    def _surprise(value: Array, mean: Array, noise: Array, low: float, high: float, step: float) -> Array:
         from scipy.special import log_ndtr  # SciPy takes longer to import than many models take to fit
 
-        (low, high, step), value = _ruler(trial.answers), trial[trial.answers.name]
-        score = np.broadcast_to((value - self.mean) / self.noise, trial.shape)
+        score = (value - mean) / noise
         if not step:
-            found: Array = score * score / 2 + np.log(np.multiply(self.noise, (2 * np.pi) ** 0.5))
+            found: Array = score * score / 2 + np.log(noise * (2 * np.pi) ** 0.5)
             for side, limit in ((1, value <= low), (-1, value >= high)):
                 found[:, limit] = -log_ndtr(side * score[:, limit])
             return found
         # The interval is mirrored to lie below the mean, where its ends' probabilities keep their digits.
-        half, sign = step / 2 / self.noise, np.where(value <= low, 1, np.where(value >= high, -1, 0))
+        half, sign = step / 2 / noise, np.where(value <= low, 1, np.where(value >= high, -1, 0))
         score = np.where(sign == 0, -np.abs(score), sign.astype(score.dtype) * score)
         upper = log_ndtr(score + half)
         inside = np.log(-np.expm1(log_ndtr(score - half) - upper))

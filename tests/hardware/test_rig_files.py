@@ -5,6 +5,7 @@ from support import ROOT, sociolab
 
 from sociolab.hardware.rig import Rig
 from sociolab.hardware.tables import ROLES
+from sociolab.protocols.catalogue import load_protocol
 from sociolab.protocols.errors import InputError
 from sociolab.tasks.runtime.rigs import RIGS, load_rig
 
@@ -136,10 +137,14 @@ def test_the_rig_command_lists_presets_and_starts_a_file_once(tmp_path):
     assert "lumina" in file.read_text()
 
 
-def test_every_rig_file_in_the_docs_loads(load):
+def test_every_rig_file_in_the_docs_loads(load, tmp_path):
     docs = ROOT / "docs"
     pages = [page.read_text(encoding="utf-8") for page in (docs / "rigs.md", *(docs / "rigs").glob("*.md"))]
     files = re.findall(r"```toml\n(.*?)```", "".join(pages), re.DOTALL)
     assert files
     for text in files:
-        assert {"left", "right", "confirm"} <= load(text).roles
+        if text.startswith('extends = "prosocial"'):
+            (tmp_path / "coded.toml").write_text(text, "utf-8")
+            assert load_protocol(tmp_path / "coded.toml").markers
+        else:
+            assert {"left", "right", "confirm"} <= load(text).roles

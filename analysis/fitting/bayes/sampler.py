@@ -50,7 +50,8 @@ class Draws:
     left_out, left_out_error
         The log probability of each person's answers given everyone else's, and its sum's Monte Carlo error.
     integrated, integrated_error
-        The log likelihood of all answers at the posterior mean of the group, and its Monte Carlo error.
+        The log likelihood of all answers at the group's posterior mean, or at a likelier draw, and its
+        Monte Carlo error.
     """
 
     positions: Array
@@ -277,8 +278,12 @@ def _marginal(
 def _marginal_draws(
     run: KeptDraws, stored: Integral, fresh: Integral, converged: bool, random: np.random.Generator
 ) -> Draws:
-    people = stored.people(_evenly(np.concatenate(run.positions), PEOPLE_DRAWS), random).astype(np.float32)
-    first, second = (integral(_typical(run.positions)).extra[0] for integral in (stored, fresh))
+    positions = np.concatenate(run.positions)
+    people = stored.people(_evenly(positions, PEOPLE_DRAWS), random).astype(np.float32)
+    # Where the posterior is skewed or the prior pulls, a draw can be likelier than the mean.
+    some = np.vstack([_typical(positions), _evenly(positions, 31)])
+    best = some[[np.nanargmax(stored(some).extra.sum(axis=1))]]
+    first, second = (integral(best).extra[0] for integral in (stored, fresh))
     error, (left_out, noise) = float(np.linalg.norm(first - second) / 2), run.left_out()
     noise = float(np.hypot(noise, np.sqrt(2) * error))
     return Draws(

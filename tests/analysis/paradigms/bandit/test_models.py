@@ -114,9 +114,9 @@ def test_a_model_can_read_what_each_option_shows(pairs):
 
 def test_each_model_is_recovered_from_its_own_play():
     for model in MODELS[1:]:
-        played = simulate(PAIRS.model_copy(update={"blocks": 10}), model, 30, seed=5)
+        played = simulate(PAIRS.model_copy(update={"blocks": 20}), model, 40, seed=5)
         result = fit(played.trials, models=["delta", model], method="em")
-        assert result.comparison().set_index("model").bic_int.idxmin() == model.name
+        assert result.selection().set_index("model").log_evidence.diff()[model.name] > 10
         rows = result.parameters.merge(played.parameters, on=["participant_id", "model", "parameter"])
         assert min(own.estimate.corr(own.value) for _, own in rows.groupby("parameter")) > 0.6
 
