@@ -49,7 +49,7 @@ class Labels:
 
 def label(cell: object) -> str:
     """The one spelling under which cells are compared: ' Self' is 'self', and '1.0' is '1'."""
-    text = normalize("NFKC", as_text(cell)).lower()
+    text = normalize("NFKC", as_text(cell)).lower().replace("\N{MINUS SIGN}", "-")
     return re.sub(r"^([-+]?\d+)[.,]0{1,2}$", r"\1", text)
 
 

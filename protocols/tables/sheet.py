@@ -138,7 +138,34 @@ def _read_text(path: Path, text: Collection[str], known: str) -> tuple[pd.DataFr
             skipinitialspace=True,
             low_memory=False,
         )
-    return body.set_axis(pd.RangeIndex(skip + 1, skip + 1 + len(body))), names, separator == ";"
+    body = body.set_axis(pd.RangeIndex(skip + 1, skip + 1 + len(body)))
+    if separator != ",":
+        _refuse_thousands_points(path, body, separator, skip)
+    return body, names, separator == ";"
+
+
+def _refuse_thousands_points(path: Path, body: pd.DataFrame, separator: str, skip: int) -> None:
+    """Where decimals have commas, 1.250 is more likely 1250, unless another cell of its column settles it."""
+    words = map(str, body.head(HEAD_ROWS).to_numpy().ravel())
+    floats = [at for at, kind in body.dtypes.items() if kind.kind == "f"]
+    if not floats or not any("," in cell and NUMBER.fullmatch(cell) for cell in words):
+        return
+    typed = pd.read_csv(
+        path,
+        sep=separator,
+        skiprows=skip,
+        names=list(body),
+        usecols=floats,
+        dtype=str,
+        skip_blank_lines=False,
+    )
+    for _, cells in typed.set_axis(body.index).items():
+        pointed = cells[cells.str.contains(".", regex=False, na=False)].str.strip()
+        if len(pointed) and pointed.str.replace(".", ",").str.fullmatch(MAYBE_THOUSANDS).all():
+            raise InputError(
+                f"{path}, row {pointed.index[0]}: other columns have decimal commas, so the point in "
+                f"{pointed.iloc[0]} may mark decimals or thousands; save the table with no thousands marks"
+            )
 
 
 def _read_workbook(path: Path, text: Collection[str], known: str) -> tuple[pd.DataFrame, list[str], bool]:

@@ -127,3 +127,8 @@ def test_the_table_is_found_beside_a_file_or_at_the_root_of_a_data_set(tmp_path)
     assert find_participants(tmp_path / "sub-01/beh") is None
     (tmp_path / "dataset_description.json").touch()
     assert find_participants(tmp_path / "sub-01/beh") == tmp_path / "participants.tsv"
+
+
+def test_a_typographic_minus_is_a_minus(read):
+    people, _ = read("participant_id\tscore\n1\t\N{MINUS SIGN}0.5\n2\t2\n3\t4", ids=["1", "2", "3"])
+    assert people.traits["score"].tolist() == [-0.5, 2, 4]

@@ -107,3 +107,13 @@ def test_one_column_with_a_separator_after_each_cell(tmp_path, separator):
     assert read(tmp_path, "time,\n1.5,\n2.5,\n".replace(",", separator)).to_dict("list") == {
         "time": [1.5, 2.5]
     }
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_a_point_that_may_mark_thousands_is_refused_beside_decimal_commas(tmp_path, separator):
+    path = tmp_path / "people.csv"
+    path.write_text("participant_id;score;dose\n1;2,5;750\n\n2;3,25;1.250\n".replace(";", separator))
+    with pytest.raises(InputError, match=r"row 4: .* 1\.250 may mark decimals or thousands"):
+        read_sheet(path)
+    path.write_text("participant_id;score;dose\n1;2,5;0.750\n\n2;3,25;1.250\n".replace(";", separator))
+    assert read_sheet(path)["dose"].tolist() == [0.75, 1.25]
