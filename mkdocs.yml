@@ -48,11 +48,12 @@ nav:
       - Write a model: docs/models.md
       - Write a paradigm: docs/own-paradigm.md
   - Tasks:
-      - The four tasks:
+      - Built in:
           - docs/paradigms/prosocial.md
           - docs/paradigms/self-other.md
           - docs/paradigms/observational.md
           - docs/paradigms/ultimatum.md
+          - docs/paradigms/bandit.md
       - Setting up:
           - docs/studies.md
           - docs/questions.md

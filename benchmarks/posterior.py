@@ -2,6 +2,7 @@
 
 Run: python benchmarks/posterior.py [3a1b] [1q-4a1b] [norm-rw] [growth] [uneven]. The three models need
 CmdStan's folder in CMDSTAN. STAN_CHAINS=1 runs one of the usual four chains, and counts its time four times.
+STAN_DRAWS shortens both halves of a chain.
 """
 
 import json
@@ -26,7 +27,7 @@ from sociolab.analysis.fitting.bayes.diagnostics import diagnose
 from sociolab.analysis.models import find_models
 from sociolab.protocols.catalogue import load_protocol
 
-CHAINS = int(os.environ.get("STAN_CHAINS", 4))
+CHAINS, DRAWS = int(os.environ.get("STAN_CHAINS", 4)), int(os.environ.get("STAN_DRAWS", 1000))
 Case = tuple[str, pd.DataFrame, dict[str, Any]]
 
 
@@ -79,9 +80,8 @@ def stan(name: str, data: dict[str, Any]) -> tuple[np.ndarray, float]:
         before, chains = resource.getrusage(resource.RUSAGE_CHILDREN), []
         for seed in range(1, CHAINS + 1):
             # The data may also hold a start for some parameters.
-            options = (
-                f"sample data file=data.json init=data.json random seed={seed} output file=draws.csv".split()
-            )
+            options = f"sample num_warmup={DRAWS} num_samples={DRAWS} data file=data.json init=data.json"
+            options = f"{options} random seed={seed} output file=draws.csv".split()
             subprocess.run([program, *options], cwd=folder, check=True, capture_output=True)
             chains.append(
                 pd.read_csv(Path(folder) / "draws.csv", comment="#").filter(regex=r"^(mu|d|sigma)\.")

@@ -14,7 +14,7 @@ import pytest
 
 RATE = 48_000
 RECORDER = """
-import sys, time, numpy
+import os, sys, time, numpy
 from psychtoolbox import GetSecs, PsychPortAudio as audio
 card = audio("Open", 0, 2, 1, 48000, 1)
 audio("GetAudioData", card, 240)
@@ -23,6 +23,7 @@ print("recording", flush=True)
 sys.stdin.read()
 samples, _, _, began = audio("GetAudioData", card)
 numpy.savez(sys.argv[1], samples=samples.ravel(), began=began + time.perf_counter() - GetSecs())
+os._exit(0)  # closing the card can take a minute once another client has gone
 """
 
 
@@ -66,7 +67,9 @@ def sound_card(path):
                 yield card
                 recorder.communicate(timeout=60)
         finally:
-            jack.terminate()
+            jack.kill()  # asked politely, it waits for every client that has gone
+            for left in Path("/dev/shm").glob(f"jack*{name}*"):
+                left.unlink(missing_ok=True)
 
 
 def tones_in(path):
