@@ -19,7 +19,8 @@ class FirefoxPage:
     def __init__(self, socket: Any) -> None:
         self._socket, self.keyboard = socket, self
         self._send("session.new", capabilities={})
-        self._context = self._send("browsingContext.getTree")["contexts"][0]["context"]
+        # The first tab lacks the focus, and so may not go to full screen.
+        self._context = self._send("browsingContext.create", type="tab")["context"]
 
     def goto(self, url: str) -> None:
         self._send("browsingContext.navigate", context=self._context, url=url, wait="complete")
