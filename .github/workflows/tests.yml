@@ -25,7 +25,10 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
+      - uses: actions/setup-node@v6
+        with:
+          node-version-file: package.json
       - name: Install a virtual screen and fonts
         if: runner.os == 'Linux'
         run: |

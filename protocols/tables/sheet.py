@@ -125,41 +125,34 @@ def _read_text(path: Path, text: Collection[str], known: str) -> tuple[pd.DataFr
         )
         _check_width(path, max(map(len, heads[separator]), default=0))
         skip, names = _find_header(heads[separator], path, known)
-        file.seek(0)
-        body = pd.read_csv(
-            file,
-            sep=separator,
-            skiprows=skip,
-            names=range(max(map(len, heads[separator]))),
-            dtype={at: object for at, name in enumerate(names) if name in text},
-            na_values=MISSING,
-            keep_default_na=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-    body = body.set_axis(pd.RangeIndex(skip + 1, skip + 1 + len(body)))
-    if separator != ",":
-        _refuse_thousands_points(path, body, separator, skip)
+
+        def read(as_typed: Collection[int]) -> pd.DataFrame:
+            file.seek(0)
+            body = pd.read_csv(
+                file,
+                sep=separator,
+                skiprows=skip,
+                names=range(max(map(len, heads[separator]))),
+                dtype=dict.fromkeys(as_typed, object),
+                na_values=MISSING,
+                keep_default_na=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                low_memory=False,
+            )
+            return body.set_axis(pd.RangeIndex(skip + 1, skip + 1 + len(body)))
+
+        body = read([at for at, name in enumerate(names) if name in text])
+        floats = [at for at, kind in enumerate(body.dtypes) if kind.kind == "f"]
+        words = map(str, body.head(HEAD_ROWS).to_numpy().ravel())
+        if separator != "," and floats and any("," in cell and NUMBER.fullmatch(cell) for cell in words):
+            _refuse_thousands_points(path, read(floats)[floats].astype("str"))
     return body, names, separator == ";"
 
 
-def _refuse_thousands_points(path: Path, body: pd.DataFrame, separator: str, skip: int) -> None:
+def _refuse_thousands_points(path: Path, typed: pd.DataFrame) -> None:
     """Where decimals have commas, 1.250 is more likely 1250, unless another cell of its column settles it."""
-    words = map(str, body.head(HEAD_ROWS).to_numpy().ravel())
-    floats = [at for at, kind in body.dtypes.items() if kind.kind == "f"]
-    if not floats or not any("," in cell and NUMBER.fullmatch(cell) for cell in words):
-        return
-    typed = pd.read_csv(
-        path,
-        sep=separator,
-        skiprows=skip,
-        names=list(body),
-        usecols=floats,
-        dtype=str,
-        skip_blank_lines=False,
-    )
-    for _, cells in typed.set_axis(body.index).items():
+    for _, cells in typed.items():
         pointed = cells[cells.str.contains(".", regex=False, na=False)].str.strip()
         if len(pointed) and pointed.str.replace(".", ",").str.fullmatch(MAYBE_THOUSANDS).all():
             raise InputError(
