@@ -8,8 +8,9 @@ import numpy as np
 from ...common.arrays import Array, Mask
 from .gaussian import Nesting
 
-# An SD is linear in its coordinate above this share of its prior's scale, and log-linear below.
-SOFTNESS = 0.3
+# An SD is linear in its coordinate above this share of its prior's scale, and log-linear below. That between
+# sessions is often near zero, where chains would crawl along a long logarithmic tail.
+SOFTNESS = (0.3, 0.06)
 
 
 class GroupPrior(NamedTuple):
@@ -94,8 +95,8 @@ class GroupModel:
 
     def log_prior(self, position: Array) -> Array:
         total: Array = -0.5 * (position[:, : self._edges[0]] ** 2).sum(axis=1)
-        for power, (soft, slant) in zip(self.prior.sd_power, self._levels(position), strict=False):
-            scaled = SOFTNESS * np.logaddexp(0, soft)
+        for level, (soft, slant) in enumerate(self._levels(position)):
+            scaled, power = SOFTNESS[level] * np.logaddexp(0, soft), self.prior.sd_power[level]
             total += (power * np.log(scaled) - 0.5 * scaled**2 - np.logaddexp(0, -soft)).sum(axis=1)
             lengths = self._directions(slant).diagonal(axis1=1, axis2=2)
             total += np.log(np.cosh(slant)).sum(axis=1) + self._power * np.log(lengths).sum(axis=1)
@@ -111,7 +112,7 @@ class GroupModel:
                 of_root = self._without_floor(sds[..., None] * directions, of_root)
             along, scale = (of_root * directions).sum(axis=2), self.prior.sd_scale[level]
             of_sds = along + self.prior.sd_power[level] / sds - sds / scale**2
-            parts.append(of_sds * scale * SOFTNESS * rising + 1 - rising)
+            parts.append(of_sds * scale * SOFTNESS[level] * rising + 1 - rising)
             across = sds[..., None] * (of_root - along[..., None] * directions) - self._power * directions
             across *= directions.diagonal(axis1=1, axis2=2)[..., None]
             parts.append(across[:, *self.pairs] * np.cosh(slant) + np.tanh(slant))
@@ -131,10 +132,10 @@ class GroupModel:
         ]
 
     def _sds(self, soft: Array, level: int) -> Array:
-        return self.prior.sd_scale[level] * SOFTNESS * np.logaddexp(0, soft)  # type: ignore[no-any-return]
+        return self.prior.sd_scale[level] * SOFTNESS[level] * np.logaddexp(0, soft)  # type: ignore[no-any-return]
 
     def _soft(self, sds: Array, level: int) -> Array:
-        scaled = sds / self.prior.sd_scale[level] / SOFTNESS
+        scaled = sds / self.prior.sd_scale[level] / SOFTNESS[level]
         return scaled + np.log(-np.expm1(-scaled))  # type: ignore[no-any-return]
 
     def _directions(self, slant: Array) -> Array:
