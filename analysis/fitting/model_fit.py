@@ -1,6 +1,4 @@
-"""One model fitted to one cohort, by any method. Only the fit is done at once; all else is computed when
-asked for.
-"""
+"""One model fitted to one cohort, by any method. All but the fit is computed when it is asked for."""
 
 from functools import cached_property
 
@@ -10,7 +8,7 @@ import pandas as pd
 from ...protocols.errors import InputError
 from ...protocols.tables.cells import names_of
 from ..common.arrays import Array, Mask
-from ..models import Model
+from ..models import Model, Timed
 from ..models.binding import Binding
 from ..models.layout import Method
 from ..models.parameters import Z95
@@ -66,6 +64,13 @@ class ModelFit:
         """The log likelihood integrated over the fitted population, and its Monte Carlo error."""
         raise NotImplementedError
 
+    @property
+    def uninformative(self) -> Mask:
+        """Who always gave the same answer, if the model explains nothing else, such as times or ratings."""
+        ways = list(self.likelihood.binding.ways.items())
+        only_that = [name for name, _ in ways] == [self.cohort.protocol.answer_column]
+        return self.cohort.never_varies & (only_that and not isinstance(ways[0][1], Timed))
+
     @cached_property
     def integrated_bic(self) -> tuple[float, float]:
         """With its Monte Carlo error. It needs a population."""
@@ -81,7 +86,7 @@ class ModelFit:
             "estimate": self.estimates,
             "lower": self.likelihood.natural(lower),
             "upper": self.likelihood.natural(upper),
-            "constrained": constrained & ~self.cohort.never_varies,
+            "constrained": constrained & ~self.uninformative,
             "second_mode": self.has_second_mode,
             "converged": self.converged,
         }

@@ -40,7 +40,7 @@ class PointFit(ModelFit):
     def __init__(self, cohort: Cohort, model: Model, method: Method) -> None:
         super().__init__(cohort, model, method)
         likelihood = self.likelihood
-        start = np.full_like(likelihood.centre, FIRST_MEAN) if method == "em" else likelihood.centre
+        start = _first_prior(likelihood).mean if method == "em" else likelihood.centre
         modes = Modes(likelihood, start.repeat(len(likelihood.units), axis=1), likelihood.units)
         self._visited: list[tuple[Indices, Array, Array]] = []
         if method == "em":
@@ -115,6 +115,14 @@ class PointFit(ModelFit):
         return np.linalg.inv(information * len(self.likelihood.units))
 
 
+def _first_prior(likelihood: Likelihood) -> Prior:
+    """The papers' own, except for a parameter on so large a scale that theirs would be far from vague."""
+    large = np.abs(likelihood.centre) + 2 * likelihood.spread > FIRST_SD
+    return Prior(
+        np.where(large, likelihood.centre, FIRST_MEAN), FIRST_SD * np.where(large, likelihood.spread, 1)
+    )
+
+
 def _best_hierarchy(modes: Modes) -> tuple[Modes, Prior, bool]:
     """EM from the papers' start, unless another population is clearly likelier.
 
@@ -122,8 +130,7 @@ def _best_hierarchy(modes: Modes) -> tuple[Modes, Prior, bool]:
     The rivals therefore climb the integrated likelihood itself.
     """
     likelihood, units = modes.likelihood, modes.units
-    first = Prior(*(np.full_like(likelihood.centre, value) for value in (FIRST_MEAN, FIRST_SD)))
-    prior, converged = fit_hierarchy(modes, first)
+    prior, converged = fit_hierarchy(modes, _first_prior(likelihood))
     atypical = (np.abs(prior.mean - likelihood.centre) > ATYPICAL * likelihood.spread).any()
     starts = _elsewhere(likelihood, prior, HIGHER / len(units) if atypical else HIGHER_EACH)
     starts += [(modes.position, prior)] * int(atypical)

@@ -218,9 +218,9 @@ class FitResult:
                 f"{self.best} does not reproduce {len(misfits)} of {len(self.checks)} measures of "
                 f"behaviour: {listed}."
             )
-        for cohort in (fits[0].cohort for fits in self.fits):
-            if cohort.never_varies.any():
-                who = names_of(cohort.labels[cohort.never_varies])
+        for first, *_ in self.fits:
+            if first.uninformative.any():
+                who = names_of(first.cohort.labels[first.uninformative])
                 found.append(f"Always gave the same answer, so the data constrain no parameter: {who}.")
         best = self.parameters[self.parameters["model"] == self.best]
         keys = list(self.fits[0][0].cohort.labels)

@@ -191,7 +191,8 @@ CONSTANT_MOOD = {
     "alpha": ALPHA,
     "beta": BETA,
     "baseline": Real(typical=(25, 75), meaning="Mood, from 0 to 100, before any payoff or surprise"),
-    "mood_noise": Positive(typical=(4, 20), meaning="The SD of a rating around the model's mood"),
+    # At least half of the slider's step. Someone who never moves it would otherwise be fitted with no noise.
+    "mood_noise": Positive(offset=2.5, typical=(4, 20), meaning="The SD of a rating around the model's mood"),
 }
 FADING = {
     "persistence": Rate(typical=(0.15, 0.8), meaning="The share of a trial's effect on mood left by the next")
