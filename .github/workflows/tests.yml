@@ -58,6 +58,6 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: sudo apt-get update -qq && sudo apt-get install -y -qq fonts-wqy-microhei
-      - run: pip install ".[fmri]" hypothesis pytest
+      - run: pip install ".[fmri]" hypothesis pytest-xdist
       - run: sociolab demo
       - run: pytest tests/cli/test_first_hour.py tests/protocols/tables tests/analysis/fmri

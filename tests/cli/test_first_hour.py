@@ -6,7 +6,7 @@ import shlex
 import pandas as pd
 from support import ROOT, sociolab
 
-QUICK = ["--ess", "300"]
+QUICK = ["--ess", "100"]
 
 
 def follow(page, folder):

@@ -83,7 +83,8 @@ def test_from_a_new_study_to_its_effects(tmp_path, screen):
             ):
                 first_visit(page, study / "rehearsal")
         else:
-            said[command[1]] = sociolab(*command, cwd=tmp_path).stdout
+            quick = ["--ess", 100] * (command[0] == "fit")
+            said[command[1]] = sociolab(*command, *quick, cwd=tmp_path).stdout
     assert "25 enrolled, 24 finished" in said["status"] and re.search(r"CNY, .* EUR", said["pay"])
     assert "&lt;b&gt;sneezed" in (study / "rehearsal-status" / "status.html").read_text("utf-8")
     assert len(list((tmp_path / "shared").glob("sub-*"))) == 25

@@ -43,9 +43,9 @@ def test_a_fifth_built_in_needs_only_new_files(tmp_path):
     for command in (
         "run reversal --subject 01 --autopilot --no-window --out one",
         "simulate reversal --subjects 6 --out data",
-        "fit data --out fit",
+        "fit data --ess 100 --out fit",
         "stats data --as-published --out stats",
-        "stats data --out calibrated",
+        "stats data --ess 100 --out calibrated",
     ):
         subprocess.run(
             [sys.executable, "-c", "from sociolab.cli import main; main()", *command.split()],

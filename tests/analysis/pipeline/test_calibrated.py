@@ -94,7 +94,8 @@ def test_options_that_do_not_go_together_are_refused(self_other):
 def test_a_published_fit_that_does_not_converge_is_named_without_a_raw_warning(tmp_path):
     trials = simulate("ultimatum", "fehr-schmidt", 20, parameters={"beta": 300}).trials
     trials.to_csv(tmp_path / "trials.csv", index=False)
-    done = sociolab("stats", tmp_path / "trials.csv", "--as-published", "--out", tmp_path / "out")
+    options = ["--as-published", "--models", "fehr-schmidt", "--out", tmp_path / "out"]
+    done = sociolab("stats", tmp_path / "trials.csv", *options)
     failed = pd.read_csv(tmp_path / "out/c_m1.tsv", sep="\t").query("not converged")["fit"].unique()
     assert len(failed) and all(f"C-M1: the fit `{name}` did not converge" in done.stdout for name in failed)
     assert not done.stderr

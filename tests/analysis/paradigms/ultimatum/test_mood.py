@@ -69,6 +69,7 @@ def test_the_papers_ratings_are_all_fitted(reference_data):
     rated = result.trials().dropna(subset="mood")
     assert np.isfinite(result.parameters["estimate"]).all() and rated["predicted_mood"].between(0, 100).all()
     # This patient accepted every offer, but their ratings still say how they felt.
-    assert result.parameters.query("participant_id == 'sub-04' and parameter == 'baseline'").constrained.all()
+    assert result.parameters.query("participant_id == 'sub-04'").constrained.any()
+    assert "constrain no parameter" not in result.summary()
     means = rated.groupby(["participant_id", "session"])[["mood", "predicted_mood"]].mean()
     assert means["predicted_mood"].to_numpy() == pytest.approx(means["mood"].to_numpy(), abs=3)

@@ -1,0 +1,15 @@
+from .bayes_factors import BayesFactor as BayesFactor
+from .bayes_factors import rank_sum_bayes_factor as rank_sum_bayes_factor
+from .bayes_factors import signed_rank_bayes_factor as signed_rank_bayes_factor
+from .correlations import Correlation as Correlation
+from .correlations import CorrelationDifference as CorrelationDifference
+from .correlations import compare_correlations as compare_correlations
+from .correlations import compare_dependent_correlations as compare_dependent_correlations
+from .correlations import correlation as correlation
+from .correlations import fdr as fdr
+from .huber import robust_regression as robust_regression
+from .indirect import Mediation as Mediation
+from .indirect import mediation as mediation
+from .ranks import RankTest as RankTest
+from .ranks import rank_sum_test as rank_sum_test
+from .ranks import signed_rank_test as signed_rank_test
