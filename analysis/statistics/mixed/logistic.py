@@ -11,6 +11,8 @@ from .linear import Sums, fit_sums, mode_covariance
 from .newton import Optimum, inverse_where_curved, minimise, paired_traces
 from .problem import Estimate, Problem, Tiles
 
+MOST_FAILURES = 5  # of the inner fit. With separated answers every one runs to its limit.
+
 
 def plain_logistic(x: Array, y: Array) -> tuple[Array, bool]:
     """Coefficients without random effects, and True; or the direction in which they run off, and False."""
@@ -166,6 +168,7 @@ def fit_pseudo_likelihood(problem: Problem, start: Array) -> Estimate:
     tiles = Tiles(problem.group)
     logit: Array = problem.x @ start
     factor: Array = 0.5 * np.eye(problem.z.shape[1])
+    failures = 0
     for _ in range(300):
         chance = expit(logit)
         weights = np.maximum(chance * expit(-logit), 1e-12)
@@ -175,4 +178,6 @@ def fit_pseudo_likelihood(problem: Problem, start: Array) -> Estimate:
         logit = problem.predictor(estimate)
         if np.abs(logit - previous).max() < 1e-6:
             return estimate
+        if (failures := failures + (not estimate.converged)) == MOST_FAILURES:
+            break
     return replace(estimate, converged=False)
