@@ -62,7 +62,7 @@ def beside_stan() -> None:
     data |= {"mu": centre, "d": np.zeros(6), "sigma": np.full(6, 0.3), "z": np.zeros((6, len(kept)))}
     theirs, seconds = stan("prosocial_rt", data)
     seconds, sizes = seconds * CHAINS / 4, diagnose(theirs)[0]
-    print(f"Stan, {len(kept)} people: {seconds:.0f} s for a lowest ESS of {sizes.min():.0f}", flush=True)
+    print(f"Stan, {len(kept)} people: {seconds:.0f} s for effective sizes of {sizes.round()}", flush=True)
     priors = {f"{name}.mean": f"normal({mean}, 2)" for name, mean in zip(free, centre, strict=True)}
     priors |= {"effect": "normal(0, 1)", "sd": "halfnormal(1)"}
     same = partial(fit, models="3a1b+rt", effects="g", correlated=False, priors=priors, progress=False)
@@ -71,10 +71,11 @@ def beside_stan() -> None:
         (own,) = result.posteriors()
         draws = np.hstack([own.coefficients[:, 0], own.coefficients[:, 1], own.spreads[0][0]])
         gaps = np.abs(draws.mean(axis=0) - theirs.mean(axis=(0, 1))) / draws.std(axis=0)
+        ours_sizes = diagnose(own.by_chain(draws))[0]
+        lowest, median = (seconds / ours * kind(ours_sizes) / kind(sizes) for kind in (np.min, np.median))
         print(
-            f"  seed {seed}: {ours:.1f} s for {own.diagnostics[0]:.0f}, which is "
-            f"{seconds / sizes.min() / (ours / own.diagnostics[0]):.0f} times as fast for each effective "
-            f"draw (target 100); means within {gaps.max():.2f} SD of Stan's",
+            f"  seed {seed}: {ours:.1f} s, and for each effective draw {lowest:.0f} times as fast by the "
+            f"lowest ESS, {median:.0f} by the median (target 100); means within {gaps.max():.2f} SD",
             flush=True,
         )
 
