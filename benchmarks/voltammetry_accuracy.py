@@ -1,7 +1,6 @@
 """The small ensemble against principal-component regression and elastic net, on simulated electrodes.
 
 It trains for about six minutes of one core. Name a folder to keep the model and the report, or to go on.
-`--full` trains the paper's ensemble instead, which needs a GPU.
 """
 
 import sys
@@ -11,7 +10,7 @@ from pathlib import Path
 from sociolab.analysis.electrochemistry import read_calibration
 from sociolab.analysis.electrochemistry.ensemble import FILE, Ensemble
 from sociolab.analysis.electrochemistry.evaluation import evaluate
-from sociolab.analysis.electrochemistry.recipe import SMALL, Recipe
+from sociolab.analysis.electrochemistry.recipe import SMALL
 from sociolab.analysis.electrochemistry.simulation import simulate_calibration
 from sociolab.analysis.electrochemistry.training import train
 
@@ -19,9 +18,9 @@ FURTHER = 45  # unseen electrodes, beside the five that training holds out
 NEUROMODULATORS = ["dopamine", "serotonin", "norepinephrine"]
 
 
-def main(recipe: Recipe, scratch: Path, folder: Path) -> None:
+def main(scratch: Path, folder: Path) -> None:
     if not (folder / FILE).exists():
-        train(read_calibration(simulate_calibration(scratch / "64")), recipe, out=folder, progress=True)
+        train(read_calibration(simulate_calibration(scratch / "64")), SMALL, out=folder, progress=True)
     # The first 64 are the same electrodes again.
     everything = read_calibration(simulate_calibration(scratch / "all", electrodes=64 + FURTHER))
     found = evaluate(Ensemble.load(folder), everything)
@@ -41,5 +40,4 @@ def main(recipe: Recipe, scratch: Path, folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        folders = [word for word in sys.argv[1:] if word != "--full"]
-        main(Recipe() if "--full" in sys.argv else SMALL, Path(name), Path(*folders or [name]))
+        main(Path(name), Path(sys.argv[1] if len(sys.argv) > 1 else name))
