@@ -4,6 +4,7 @@ Only the timed phases are shortened. It takes about 10 minutes, and needs Chromi
 """
 
 import random
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -49,8 +50,8 @@ def main(folder: Path) -> None:
     text = (rhoads / "study.toml").read_text("utf-8")
     for name in ("self-other-4", "self-other-2"):
         text = text.replace(f'protocol = "{name}"\n', f'protocol = "{name}"\n{quick_settings(name)}')
-    # These participants do not read the attention checks.
-    (rhoads / "study.toml").write_text(text.replace("max_failed_attention", "# "), "utf-8")
+    # These participants answer at once, and do not read the attention checks.
+    (rhoads / "study.toml").write_text(re.sub("max_fast|max_failed_attention", "# ", text), "utf-8")
     browsers = {"Firefox": firefox_page, "Chromium": chromium_page}
     for study in (tasks, Study(rhoads)):
         with Served(study.path.parent) as server:
