@@ -29,7 +29,8 @@ model {
       array[2] real q = {0.5, 0.5};
       for (t in 1:T) if (ch[i,j,t] > 0) {
         int c = ch[i,j,t]; real odds = b * (q[c] - q[3 - c]);
-        if (rt[i,j,t] > nondecision) {
+        // Sooner than this the density counts for nothing, and Stan's underflows, which makes chains diverge.
+        if (rt[i,j,t] > nondecision + 0.004 * square(boundary)) {
           real answered = fmax(1 - waiting(last, odds), 1e-3);
           real density = wiener_lpdf(rt[i,j,t] | boundary, nondecision, 0.5, odds / boundary);
           target += log_sum_exp(log1m(stray) + density - log(answered), guess);
