@@ -20,7 +20,7 @@ from sociolab.analysis.models.timed import STRAY
 from sociolab.protocols.catalogue import load_protocol
 
 PEOPLE, COHORTS = 100, 5
-STAN_PEOPLE = int(os.environ.get("STAN_PEOPLE", 12))
+STAN_PEOPLE = int(os.environ.get("STAN_PEOPLE", 8))
 
 
 def recovery() -> None:
