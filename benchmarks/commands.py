@@ -16,8 +16,8 @@ def main(scale: int) -> None:
             f"{simulate} --table --out table",
             f"{simulate} --out data",
             "events data --out rebuilt",
-            "fit data --out fit",
-            "stats data --out stats",
+            f"fit data --method {'ml' if protocol == 'observational' else 'em'} --out fit",
+            "stats data --as-published --out stats",
             f"design {protocol} --out plan",
         ]
         with tempfile.TemporaryDirectory() as folder:
