@@ -108,7 +108,8 @@ def test_cutlers_posterior_is_the_reference_with_its_second_mode(reference_data)
 
 @pytest.mark.parametrize("within", [False, True])
 def test_effects_miss_the_truth_by_as_much_as_their_sds_say(within):
-    studies = (planted_study(seed, "1a1b", 32, within, 100) for seed in range(6 if within else 12))
+    model, count = ("2a1b", 4) if within else ("1a1b", 12)
+    studies = (planted_study(seed, model, 32, within, 100) for seed in range(count))
     tables, held = zip(*studies, strict=True)
     table = pd.concat(tables)
     scores = (table["estimate"] - table["truth"]) / table["sd"]

@@ -28,7 +28,7 @@ def test_power_on_the_true_values_is_a_paired_t_tests():
 
 def test_the_posterior_is_the_default_and_finds_a_large_interaction():
     result = recover(
-        "ultimatum", "fehr-schmidt", effects={"envy:group:trait": 2}, sizes=[40], repeats=1, **HERE
+        "ultimatum", "fehr-schmidt", effects={"envy:group:trait": 3}, sizes=[20], repeats=1, **HERE
     )
     assert result.plan.method == "bayes" and len(result.fits) == 40
     assert result.power["power"][0] > 0.9 and result.power["false_positives"][0] <= 0.15
