@@ -143,6 +143,10 @@ def _sampling(fit: FitResult, posteriors: list[PosteriorFit]) -> str:
 
 
 def _of_posterior(fit: PosteriorFit) -> list[str]:
+    if not fit.draws.converged:
+        return [
+            f"There are no findings, because {fit.model.name} did not converge. Do not report its estimates."
+        ]
     population, contrasts, free = fit.population(), fit.contrasts(), fit.model.free
     found = effect_findings(fit)
     found.append("The typical participant has " + ", ".join(

@@ -27,6 +27,7 @@ ROUGH_DIFFERENCE = 2e-3  # for single precision
 STEP_COST = 3000  # Python's time for one trial, in that of one sequence at one point
 # NumPy pays for each row of a broadcast, so points are split before sequences get fewer than this.
 NARROWEST = 400
+ALONE = 800  # points, from which one sequence has enough arithmetic to outweigh Python's time
 
 KEPT_CELLS = 2_000_000  # points times sequences, up to which batches are kept for the next call
 Piece = tuple[slice, slice, Batch]
@@ -290,7 +291,9 @@ class Likelihood:
     def _pieces(self, sequences: Indices, points: int, precision: Precision) -> Iterator[Piece]:
         """Even pieces of about the model's batch size, which keeps its arrays in the processor's cache."""
         size = self.model.batch * 8 // np.dtype(precision).itemsize
-        for part in self._parts(sequences, points, max(min(NARROWEST, size), size / points)):
+        # In one sequence, a trial that is only watched needs no choice, and one's own may need no update.
+        alone = points >= ALONE and self.data.observed.any()
+        for part in self._parts(sequences, points, 1 if alone else max(min(NARROWEST, size), size / points)):
             height = -(-points // min(points, max(1, round(points * (part.stop - part.start) / size))))
             batches = {}
             for top in range(0, points, height):

@@ -118,10 +118,11 @@ def _traits(pipeline: Pipeline, fit: Fit, traits: Sequence[str], options: Mappin
             continue
         found = pd.concat([own.effects, own.contrasts.rename(columns={"contrast": "parameter"})])
         table.put(found[found["term"] == trait].drop(columns="model"))
-        result.findings += [
-            text for posterior in own.posteriors() for text in effect_findings(posterior, [trait])
-        ]
-        if not own.selection()["converged"].all():
+        if own.selection()["converged"].all():
+            result.findings += [
+                text for posterior in own.posteriors() for text in effect_findings(posterior, [trait])
+            ]
+        else:
             result.warnings.append(f"The fit with {trait} did not converge, so do not report it.")
 
 

@@ -37,7 +37,7 @@ class Moment(NamedTuple):
 class InverseRL(Model):
     """A chosen machine probably pays what the agent likes, and one passed over what it does not."""
 
-    batch = 2048
+    batch = 4096
 
     def start(self, p: Values, trial: Step) -> Array:
         return np.full((len(WORTHS), trial.options, *trial.shape), 1 / len(WORTHS), trial.precision)
@@ -47,15 +47,19 @@ class InverseRL(Model):
         return odds
 
     def update(self, beliefs: Array, p: Values, trial: Step) -> Array:
+        if _teaches_nothing(trial):
+            return beliefs
         before = beliefs.copy() if trial.recording else beliefs
         chosen, unchosen = trial.chosen * trial.observed, trial.unchosen * trial.observed
         untouched = 1 - chosen - unchosen
         beliefs[0] *= chosen * p.weight_best + unchosen * p.weight_worst + untouched
         beliefs[2] *= chosen * p.weight_worst + unchosen * p.weight_best + untouched
-        beliefs /= beliefs.sum(axis=0)
+        beliefs *= 1 / (beliefs[0] + beliefs[1] + beliefs[2])
         _record_beliefs(trial, before, beliefs)
         if "decay" in self.parameters:
-            beliefs += p.decay * trial.observed * (1 / len(WORTHS) - beliefs)
+            decay = p.decay * trial.observed
+            beliefs *= 1 - decay
+            beliefs += decay / len(WORTHS)
         return beliefs
 
 
@@ -66,11 +70,15 @@ class CompleteInverseRL(Model):
         if trial.data not in _BELIEFS:
             _BELIEFS[trial.data] = Beliefs(trial.data)
         beliefs = _BELIEFS[trial.data]
-        return Moment(beliefs.terms, polynomial_terms(p.agent_beta), beliefs.first_moment[trial.rows])
+        return Moment(
+            beliefs.terms,
+            polynomial_terms(p.agent_beta).astype(trial.precision),
+            beliefs.first_moment[trial.rows],
+        )
 
     def choose(self, now: Moment, p: Values, trial: Step) -> Array:
         terms = now.terms.take(now.places, axis=-1, mode="clip")
-        leads = np.subtract(terms[:, 0], terms[:, 2], dtype=float)
+        leads = np.subtract(terms[:, 0], terms[:, 2], dtype=trial.precision)
         odds: Array = np.einsum("tms,tps->mps", leads, now.factors) * (p.beta * _taste(trial))
         return odds
 
@@ -97,6 +105,8 @@ class Imitation(Model):
         return odds
 
     def update(self, values: Array, p: Values, trial: Step) -> Array:
+        if _teaches_nothing(trial):
+            return values
         if trial.recording:
             _record_values(trial, values, middle=0.5)
             trial.record(prediction_error=_if_observed(trial, 1 - trial.of_chosen(values)))
@@ -113,23 +123,28 @@ class RankOrder(Model):
 
     def start(self, p: Values, trial: Step) -> Array:
         orders = len(_ranks(trial.options))
-        return np.full((orders, *trial.shape), 1 / orders)
+        return np.full((orders, *trial.shape), 1 / orders, trial.precision)
 
     def choose(self, belief: Array, p: Values, trial: Step) -> Array:
         odds: Array = self._expected_ranks(belief, trial) * (p.beta * _taste(trial))
         return odds
 
     def update(self, belief: Array, p: Values, trial: Step) -> Array:
-        agrees = np.sign(_ranks(trial.options) @ (trial.chosen - trial.unchosen)[:, 0]) * trial.observed
+        if _teaches_nothing(trial):
+            return belief
+        agrees = np.sign(self._ranks(trial) @ (trial.chosen - trial.unchosen)[:, 0]) * trial.observed
         after: Array = belief * (0.5 + agrees[:, None] * (p.consistency - 0.5))
-        after /= np.maximum(after.sum(axis=0), SMALLEST_SHARE)
+        after *= 1 / np.maximum(after.sum(axis=0), np.finfo(after.dtype).tiny)
         if trial.recording:
             _record_values(trial, self._expected_ranks(belief, trial), middle=(trial.options + 1) / 2)
             trial.record(kl_divergence=_if_observed(trial, _divergence(after, belief)))
         return after
 
     def _expected_ranks(self, belief: Array, trial: Step) -> Array:
-        return np.tensordot(_ranks(trial.options), belief, (0, 0))
+        return np.tensordot(self._ranks(trial), belief, (0, 0))
+
+    def _ranks(self, trial: Step) -> Array:
+        return _ranks(trial.options).astype(trial.precision)
 
 
 @cache
@@ -145,6 +160,10 @@ def _ranks(machines: int) -> Array:
 def _taste(trial: Step) -> Array:
     """1 where the participant ranks the foods as the agent does, and -1 where in reverse."""
     return 1 - 2 * trial.equals("agent", "dissimilar")
+
+
+def _teaches_nothing(trial: Step) -> bool:
+    return not (trial.recording or trial.observed.any())
 
 
 def _if_observed(trial: Step, values: Array) -> Array:

@@ -171,6 +171,7 @@ def test_chains_that_cannot_agree_are_reported(monkeypatch):
     result = fit(binomial_trials(np.arange(3, 13)[None]), "prosocial", Bias, ess=100)
     assert len(result.fits[0][0].draws.positions) > 100 and not result.parameters["converged"].any()
     assert "bias did not converge. Its chains still disagreed" in result.summary()
+    assert "There are no findings" in result.summary() and "The typical participant" not in result.summary()
 
 
 def test_a_seed_gives_the_same_draws_on_any_number_of_cores(played):
