@@ -6,6 +6,8 @@ variation, and a population that is wide against the points' spacing, so it is t
 against fresh points.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -82,6 +84,12 @@ class Integral:
         )
         height = group.log_prior(position) + evidence.sum(axis=1)
         return Waypoint(position, height, group.gradient(position, of_mean, [of_root]), evidence)
+
+    def without_prior(self, position: Array) -> Waypoint:
+        point, size = self(position), self._group.parameters
+        no_slope = np.zeros_like(self._group.mean(position)), [np.zeros((len(position), size, size))]
+        gradient = point.gradient - self._group.gradient(position, *no_slope)
+        return point._replace(log_density=point.extra.sum(axis=1), gradient=gradient)
 
     def people(self, position: Array, random: np.random.Generator) -> Array:
         """A draw of each unit's parameters under each position, as (parameters, positions, units)."""
@@ -163,13 +171,8 @@ class MarginalChains:
 
     def find_modes(self, starts: Array) -> None:
         """A few people who change modes together make a mode of the group that chains seldom reach."""
-        root, point, rates = self.hamiltonian.root, self._integral(starts), np.full((len(starts), 1), 0.7)
-        for _ in range(20):
-            step = np.nan_to_num(rates * (point.gradient @ root))
-            step /= np.maximum(1, np.linalg.norm(step, axis=1, keepdims=True) / 3)
-            higher = self._integral(point.position + step @ root.T)
-            better = ~(higher.log_density < point.log_density) & np.isfinite(higher.log_density)
-            point, rates = _where(better, higher, point), rates * np.where(better, 1.15, 0.4)[:, None]
+        root = self.hamiltonian.root
+        point = climb(self._integral, starts, root)[-1]
         heights, scores = np.fmax(point.log_density, -np.inf), np.linalg.solve(root, point.position.T).T
         kept = [heights.argmax()]
         for index in np.argsort(-heights):
@@ -193,6 +196,20 @@ class MarginalChains:
 
     def _accept(self, end: Waypoint, moves: Mask) -> None:
         self._point = _where(moves, end, self._point)
+
+
+def climb(evaluate: Callable[[Array], Waypoint], starts: Array, root: Array) -> list[Waypoint]:
+    """A path uphill from each start. `root` is that of the posterior's covariance."""
+    path, rates = [evaluate(starts)], np.full((len(starts), 1), 0.7)
+    for _ in range(20):
+        point = path[-1]
+        step = np.nan_to_num(rates * (point.gradient @ root))
+        step /= np.maximum(1, np.linalg.norm(step, axis=1, keepdims=True) / 3)
+        higher = evaluate(point.position + step @ root.T)
+        better = ~(higher.log_density < point.log_density) & np.isfinite(higher.log_density)
+        path.append(_where(better, higher, point))
+        rates *= np.where(better, 1.15, 0.4)[:, None]
+    return path
 
 
 def _where(moves: Mask, new: Waypoint, old: Waypoint) -> Waypoint:

@@ -21,7 +21,7 @@ from .gaussian import StandIn
 from .group import GroupModel
 from .hamiltonian import Hamiltonian
 from .joint import JointChains
-from .marginal import Integral, MarginalChains
+from .marginal import Integral, MarginalChains, climb
 
 CHAINS, MOST_CHAINS = 8, 32
 GOOD_R_HAT, HOPELESS_R_HAT = 1.05, 1.4
@@ -30,6 +30,7 @@ PATIENCE, SHARE_AFTERWARDS, MOST_STEPS = 2_000, 0.25, 12_000
 PEOPLE_DRAWS = 800
 MOST_INTEGRATED = 8  # parameters
 ATTEMPTS, MOST_BLOCKS = 4, 64
+WORTH_REFITTING = 8  # blocks a unit, above which better points save more than they cost to find
 # A block costs as much as this many trials. Marginal chains may cost this many times as much a step as joint
 # ones.
 BLOCK_COST, DEARER = 135, 2.5
@@ -50,8 +51,8 @@ class Draws:
     left_out, left_out_error
         The log probability of each person's answers given everyone else's, and its sum's Monte Carlo error.
     integrated, integrated_error
-        The log likelihood of all answers at the group's posterior mean, or at a likelier draw, and its
-        Monte Carlo error.
+        The log likelihood of all answers under the likeliest population, or from joint chains under
+        the posterior mean; and its Monte Carlo error.
     """
 
     positions: Array
@@ -242,7 +243,8 @@ def _marginal(
     budget = DEARER * (lengths[0] * STEP_COST / CHAINS + (slots + 1) * lengths.sum()) / BLOCK_COST
     position, root = joint.position, joint.hamiltonian.root
     for attempt in range(ATTEMPTS):
-        mixture, around = _proposal(importance, group, positions, people), _typical(positions)
+        mixture = _proposal(importance, group, _evenly(positions, 24 if attempt else 6), people)
+        around = _typical(positions)
 
         def integral(blocks: Indices, mixture: Mixture = mixture, around: Array = around) -> Integral:
             return Integral(group, importance.sample(mixture, blocks), blocks, around)
@@ -255,7 +257,8 @@ def _marginal(
         positions = chains.around_every_mode(_evenly(positions, 48))
         replicas = np.array([integral(ones)(positions).extra for _ in range(4)])
         variances = (replicas - replicas.mean(axis=1, keepdims=True)).var(axis=0, ddof=1).mean(axis=0)
-        if (blocks := _allot(variances, group.size * AIMED_ERROR**2, budget)) is not None:
+        blocks = _allot(variances, group.size * AIMED_ERROR**2, budget)
+        if blocks is not None and (attempt or blocks.mean() <= WORTH_REFITTING):
             stored, fresh = integral(blocks), integral(blocks)
             chains.use(stored, chains.position)
             _warm_up(chains, (9,), 0.4)
@@ -263,7 +266,7 @@ def _marginal(
             if _error(stored, fresh, group, run.positions) < 1.5 * LARGEST_ERROR:
                 converged = run.finish(ess)
                 if _error(stored, fresh, group, run.positions) < LARGEST_ERROR:
-                    return _marginal_draws(run, stored, fresh, converged, random)
+                    return _marginal_draws(run, stored, fresh, chains.hamiltonian.root, converged, random)
             positions = np.concatenate(run.positions)
         elif attempt:
             break
@@ -276,23 +279,28 @@ def _marginal(
 
 
 def _marginal_draws(
-    run: KeptDraws, stored: Integral, fresh: Integral, converged: bool, random: np.random.Generator
+    run: KeptDraws,
+    stored: Integral,
+    fresh: Integral,
+    root: Array,
+    converged: bool,
+    random: np.random.Generator,
 ) -> Draws:
     positions = np.concatenate(run.positions)
     people = stored.people(_evenly(positions, PEOPLE_DRAWS), random).astype(np.float32)
-    # Where the posterior is skewed or the prior pulls, a draw can be likelier than the mean.
-    some = np.vstack([_typical(positions), _evenly(positions, 31)])
-    best = some[[np.nanargmax(stored(some).extra.sum(axis=1))]]
-    first, second = (integral(best).extra[0] for integral in (stored, fresh))
-    error, (left_out, noise) = float(np.linalg.norm(first - second) / 2), run.left_out()
-    noise = float(np.hypot(noise, np.sqrt(2) * error))
+    # A climb ends up fitting its own points' noise, so the likeliest population is judged on the fresh ones.
+    path = climb(stored.without_prior, _typical(positions), root)
+    judged = fresh(np.vstack([point.position for point in path])).extra
+    errors = np.linalg.norm(np.vstack([point.extra for point in path]) - judged, axis=1) / np.sqrt(2)
+    best, (left_out, noise) = np.nanargmax(judged.sum(axis=1) - errors), run.left_out()
+    noise = float(np.hypot(noise, errors[0]))
     return Draws(
-        run.positions, people, left_out, noise, (first + second).sum() / 2, error, converged, "marginal"
+        run.positions, people, left_out, noise, judged[best].sum(), errors[best], converged, "marginal"
     )
 
 
 def _proposal(importance: Importance, group: GroupModel, positions: Array, people: Array) -> Mixture:
-    positions, gaps = _evenly(positions, 6), (people - people.mean(axis=1, keepdims=True)).transpose(2, 0, 1)
+    gaps = (people - people.mean(axis=1, keepdims=True)).transpose(2, 0, 1)
     (roots,) = group.roots(positions)
     own = np.linalg.cholesky((gaps @ gaps.mT + 0.1 * (roots @ roots.mT).mean(axis=0)) / people.shape[1])
     return importance.adapt((people.mean(axis=1).T, own), group.mean(positions).T, roots, 512)

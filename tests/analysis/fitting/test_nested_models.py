@@ -27,7 +27,7 @@ def test_a_norm_that_does_not_move_loses_no_more_than_its_penalty(people, seed, 
     result = fit(trials, "ultimatum", ["fehr-schmidt", "norm-rw"], method=method, ess=100, workers=1)
     simple, larger = result.comparison()["bic_int"]
     error = 3 * np.hypot(*result.comparison()["bic_int_se"])
-    # The posterior's mean is not the best point, which costs up to about 2 for the further parameter.
+    # The stored points thin out where the rate nears zero, so the posterior may stop short of it.
     assert larger < simple + np.log(len(trials)) + error + 2 * (method == "bayes")
     assert result.population.set_index("parameter").loc["alpha", "median"] < 0.05
 
