@@ -80,7 +80,7 @@ class LslFollower(Follower):
         self.releases = info.nominal_srate() > 0
         self.silence = self.router.line.silence or (SAMPLED_SILENCE if self.releases else None)
         self._level: str | None = None
-        self._looked = time.perf_counter()
+        self._looked, self._last_believed = time.perf_counter(), math.inf
 
     def read(self) -> bool:
         try:
@@ -119,7 +119,9 @@ class LslFollower(Follower):
 
     def _our_time(self, stamp: float, arrived: float) -> float:
         moment: float = stamp + self._correction + clock_offset(self._lsl.local_clock)
-        if abs(arrived - moment) < PLAUSIBLE_DELAY:
+        # Once the source's clock has proved right, an old stamp means only that this computer stalled.
+        if min(arrived, self._last_believed) - PLAUSIBLE_DELAY < moment < arrived + PLAUSIBLE_DELAY:
+            self._last_believed = moment
             return self._order.keep(stamp, min(moment, time.perf_counter()))
         if not self._odd_clock:
             self._odd_clock = True

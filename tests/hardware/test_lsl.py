@@ -57,6 +57,15 @@ def test_a_marker_stream_from_its_first_sample_through_its_death_to_its_return(n
         assert before < pulse.time < time.perf_counter()
 
 
+def test_pulses_that_waited_through_a_stall_keep_their_own_times(name):
+    source = outlet(name)
+    with Devices(stream_rig(name)) as devices:
+        sent = [time.perf_counter() - age for age in (4, 7)]
+        for moment in sent:  # as if the reader had stalled for seconds before the second
+            source.push_sample(["TR"], moment)
+        assert brief(gather(devices, "pulse", 2)) == [("pulse", "TR")] * 2
+
+
 def test_a_sampled_channel_gives_edges_and_its_silence_a_warning(name):
     source = outlet(name, "float32", 1000, channels=2)
     with Devices(stream_rig(name, 5, channel=2, silence=0.3)) as devices:
