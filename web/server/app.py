@@ -93,7 +93,7 @@ class StudyServer:
         self._savers, self._door = ThreadPoolExecutor(16), ThreadPoolExecutor(1)
         self._clerk = self._new_clerk()
         self._untidy = {seat.subject: seat for seat in self._roster.seats if seat.open_visit}
-        self._tables_stale = False
+        self._tables_stale = bool(self._roster.seats)  # the last server may have been killed
 
     def app(self) -> Starlette:
         routes = [Route("/api/{name}", self._ask, methods=["POST"]), Route("/{file:path}", self._file)]

@@ -1,17 +1,19 @@
 """The server, as browsers meet it. The lines come from the page's own Python, played by the autopilot."""
 
+import asyncio
 import json
 import os
+import sys
 import time
 from collections import Counter
 from decimal import Decimal
 
-import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from online import Served, Unseen, chunks_of, task_step
 from studies import CONSENT, study_of
+from support import python_of
 
 from sociolab.protocols.errors import InputError
 from sociolab.protocols.log import bids, read_log
@@ -20,6 +22,7 @@ from sociolab.tasks.study.payment import pay_row
 from sociolab.tasks.study.progress import Progress
 from sociolab.tasks.study.quality import exclusions_of
 from sociolab.web.server import intake
+from sociolab.web.server.app import StudyServer, serve_study
 from sociolab.web.server.intake import Chunk, PersonLogs, TooLargeError
 from sociolab.web.server.roster import Roster, TurnedAwayError
 from sociolab.web.site.build import site_files
@@ -98,7 +101,7 @@ def test_a_participant_adds_only_to_their_own_record_and_within_limits(server, s
     assert all(header[field] != claim for field, claim in claims.items())
     assert 429 in (server.ask("enter", key(3))[0] for _ in range(2000))
     assert server.ask("enter", key(4))[0] == 200
-    sockets = psutil.Process(server.process.pid).net_connections()
+    sockets = python_of(server.process).net_connections()
     assert [own.laddr.ip for own in sockets if own.status == "LISTEN"] == ["127.0.0.1"]
 
 
@@ -116,6 +119,7 @@ def test_a_bonus_follows_from_the_presses_whatever_the_log_claims(server, site):
     assert exclusions_of(person)[0].reason.startswith(f"{lost} trial(s) do not follow from the presses")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signal that asks a server to end")
 def test_refusing_consent_gives_no_code(server, site):
     seat, logs = arrive(server, site, 6)
     consent = chunks_of(logs)[0]
@@ -172,8 +176,18 @@ def test_drop_outs_leave_their_places_so_that_those_who_finish_are_in_balance(tm
         Roster(study, []).admit(key(61), "", {})
 
 
-def test_a_study_is_served_once(server, site):
-    from sociolab.web.server.app import serve_study
+def test_tables_that_a_killed_server_owed_are_written_by_the_next(tmp_path):
+    study = study_of(tmp_path, STUDY, rehearsal=False)
+    Roster(study, []).admit(key(1), "", {}).close("1", "declined")
 
+    async def start_and_stop(app):
+        async with app.router.lifespan_context(app):
+            pass
+
+    asyncio.run(start_and_stop(StudyServer(study, {}, print).app()))
+    assert "sub-001" in (study.root / "participants.tsv").read_text("utf-8")
+
+
+def test_a_study_is_served_once(server, site):
     with pytest.raises(InputError, match="is being served"):
-        serve_study(site[0], "127.0.0.1", 0, print)
+        serve_study(site[0], "127.0.0.1", server.port, print)
