@@ -16,7 +16,7 @@ from mimetypes import guess_type
 from urllib.parse import parse_qsl, urlsplit
 
 from studies import BROWSER_FLAGS, CONSENT
-from support import ROOT, SOCIOLAB, chromium_path
+from support import ROOT, SOCIOLAB, chromium_path, python_of
 
 from sociolab.hardware.clock import VirtualClock
 from sociolab.hardware.inputs import Input
@@ -82,7 +82,7 @@ class Served:
         return self
 
     def __exit__(self, *_):
-        self.process.terminate()
+        python_of(self.process).terminate()
         self.said = self.process.communicate(timeout=300)[0]
 
     def start(self):
@@ -93,7 +93,7 @@ class Served:
         self.port = int(self.address.rstrip("/").rpartition(":")[2])
 
     def kill(self):
-        self.process.kill()
+        python_of(self.process).kill()
         self.process.wait()
         self.process.stdout.close()
 

@@ -6,7 +6,8 @@ import urllib.error
 import urllib.request
 from contextlib import contextmanager, suppress
 
-from support import SOCIOLAB, chromium_path
+import psutil
+from support import SOCIOLAB, chromium_path, python_of
 
 from sociolab.cli.study_wiring import StudyRun
 from sociolab.tasks.study.checks import open_study
@@ -100,7 +101,8 @@ def running_console(folder, environment, *options):
         finally:
             with suppress(OSError):  # it may have gone already
                 console.ask("command", code="terminate")
-            process.kill()
+            with suppress(psutil.NoSuchProcess, StopIteration):
+                python_of(process).kill()
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -52,6 +53,14 @@ def sociolab(*arguments, check=True, **options):
     done = subprocess.run([SOCIOLAB, *map(str, arguments)], capture_output=True, text=True, **options)
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done
+
+
+def python_of(command):
+    """The process that does a started command's work. On Windows it is at the end of a chain of launchers."""
+    process = psutil.Process(command.pid)
+    while sys.platform == "win32" and Path(process.exe()).parent == SOCIOLAB.parent:
+        process = next(child for child in process.children() if child.name() != "conhost.exe")
+    return process
 
 
 def refusal(*arguments):

@@ -9,9 +9,8 @@ import time
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import pytest
-from support import ROOT, SOCIOLAB, refusal
+from support import ROOT, SOCIOLAB, python_of, refusal
 from typer.testing import CliRunner
 
 from sociolab.analysis import Model, Real, recover
@@ -90,14 +89,14 @@ def test_a_study_survives_a_kill_and_ctrl_c_with_the_same_numbers(finished, tmp_
         return len(list(lab.glob("out/parts/*.json")))
 
     command, environment = [SOCIOLAB, "recover", *arguments, "--workers=2"], {"HOLD_WHILE": str(hold)}
-    with psutil.Popen(command, env=os.environ | environment, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(command, env=os.environ | environment, stderr=subprocess.PIPE) as process:
         wait_until(lambda: done() or process.poll() is not None)
         hold.touch()
-        assert len(process.children()) >= 2
-        process.kill()
+        workers = python_of(process).children()
+        python_of(process).kill()
         process.communicate(timeout=120)  # it waits for the workers, which share the pipe
     before, save, app = done(), Folder.save, new_app()
-    assert 0 < before < COHORTS
+    assert len(workers) >= 2 and 0 < before < COHORTS
 
     app.command()(recover_command)
     with monkeypatch.context() as patch:

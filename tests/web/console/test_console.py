@@ -12,7 +12,7 @@ import time
 import psutil
 import pytest
 from studies import SHORT_TASK, kept_within, running_console, study_of
-from support import sociolab
+from support import python_of, sociolab
 
 from sociolab.cli.console import console as console_command
 from sociolab.protocols.log import bids, read_log
@@ -26,8 +26,7 @@ STUDY = f'visits.1 = ["game"]\n{SHORT_TASK}'
 def test_only_its_own_page_can_drive_it_and_bad_requests_are_refused(tmp_path):
     study = study_of(tmp_path, STUDY, rehearsal=False)
     with running_console(tmp_path, os.environ) as console:
-        server = psutil.Process(console.process.pid)  # on Windows, a launcher whose grandchild serves
-        sockets = [own for one in (server, *server.children(True)) for own in one.net_connections()]
+        sockets = python_of(console.process).net_connections()
         assert [own.laddr.ip for own in sockets if own.status == "LISTEN"] == ["127.0.0.1"]
         key = {"Authorization": f"Bearer {console.token}"}
         strangers = [
@@ -67,7 +66,7 @@ def test_a_run_outlives_a_console_that_freezes_and_is_killed(tmp_path, screen):
         console.ask("add", levels={})
         assert console.ask("start", participant="001", stage="1/game/1")[0] == 200
         assert "still going on" in console.ask("start", participant="001", stage="1/game/1")[1]["error"]
-        server = psutil.Process(console.process.pid)
+        server = python_of(console.process)
         (run,) = server.children()
         server.suspend()
         try:
@@ -86,8 +85,10 @@ def test_a_run_outlives_a_console_that_freezes_and_is_killed(tmp_path, screen):
 
 
 @pytest.mark.parametrize("platform", ["win32"] if sys.platform == "win32" else ["linux", "darwin"])
-def test_a_shortcut_passes_on_any_folders_name_as_it_is(platform, tmp_path):
-    folder = """Jürgen's "100%" $(study) `x` \\ & co"""
+@pytest.mark.parametrize(
+    "folder", ["""lab's "100%" $(study) `x` \\ & co""", "Prüfung"], ids=["signs", "umlaut"]
+)
+def test_a_shortcut_passes_on_any_folders_name_as_it_is(platform, folder, tmp_path):
     if platform == "win32":
         folder = folder.replace('"', "")  # no name there can hold one
     _, text = shortcut_text(
