@@ -141,7 +141,7 @@ def usual_keys(now, lot):
     if "typing" in accepts:
         return ["3", "0", "Enter"]
     if {"left", "right", "confirm"} <= set(accepts):
-        return ["ArrowRight", "Space"]
+        return ["ArrowLeft", "Space"]
     if now["phase"] == "choice":
         time.sleep(0.11)  # a quicker answer would count as a slip
     return [KEYS["confirm" if "confirm" in accepts else lot.choice(accepts)]]

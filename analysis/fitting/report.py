@@ -63,8 +63,13 @@ def _add_comparison(page: Page, fit: FitResult) -> None:
             figure, (left, right) = new_figure(1, 2, (9, 1 + 0.3 * len(rows)), sharey=True)
             draw_comparison(left, right, rows, rows["model"] == fit.best)
             page.figure(figure, f"{level}Higher is better on the left, and lower on the right.")
+    hidden = [
+        "xp",
+        *["bic_int_se", "log_evidence_se"] * ("gap" in table),
+        *["converged"] * all(table["converged"]),
+    ]
     page.table(
-        _shown(table.drop(columns=["xp", "bic_int_se", "log_evidence_se"] if "gap" in table else "xp")),
+        _shown(table.drop(columns=hidden)),
         "Frequency is the expected share of people who use a model, and pxp the probability that it is the "
         "commonest, allowing for all being equally common. R² is the squared median choice probability."
         + " The gap is how far the log evidence is behind the highest."

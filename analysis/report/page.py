@@ -15,6 +15,8 @@ from matplotlib.figure import Figure
 
 from ...protocols.tsv import MISSING, create
 
+LONGEST_SHOWN = 30  # rows; a longer table is folded, so that it hides no figure below it
+
 
 class Page:
     """It opens with any findings and a list of its headings, and ends with any methods."""
@@ -43,6 +45,8 @@ class Page:
         html = table.rename(columns=lambda name: str(name).replace("_", " ")).to_html(
             index=False, border=0, na_rep=MISSING, float_format=_number, escape=True, classes=words
         )
+        if len(table) > LONGEST_SHOWN:
+            html = f"<details><summary>Show the table's {len(table):,} rows</summary>{html}</details>"
         return self._add("table", html, caption)
 
     def figure(self, figure: Figure, caption: str, name: str | None = None) -> Self:

@@ -105,8 +105,11 @@ class Study:
             if keys := variant.untranslated:
                 warnings.append(f"Not translated into {variant.file.language}: {', '.join(keys)}.")
             if (language := variant.file.language) in shipped_languages():
+                from babel import Locale  # which a browser lacks
+
+                named = Locale.parse(language).english_name
                 warnings.append(
-                    f"The built-in {language} texts are model-translated: have a native speaker check them."
+                    f"The built-in {named} texts are model-translated: have a native speaker check them."
                 )
         used = {name for variant in self.variants for names in variant.file.visits.values() for name in names}
         warnings += [f"steps.{name} is in no visit." for name in self.file.steps if name not in used]

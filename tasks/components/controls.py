@@ -25,6 +25,7 @@ class Control:
 
     def __init__(self, task: Task[Any], question: Question, progress: float | None) -> None:
         self.question, self.say, self.words = question, task.say, task.protocol.text.components
+        self._crossed_arrows = task.crossed_arrows
         self.answer: Answer = None
         self.cursor: int | None = None
         self.places = self.lay_out()
@@ -104,7 +105,9 @@ class Chooser(Control):
     def move(self, step: int) -> None:
         """Confirm is this question's Done, so the cursor passes that button by."""
         if self.cursor is None:
-            self.cursor = 0 if step > 0 else len(self.places) - 1
+            # In a row the first press points at an end. In a list it steps in from outside.
+            in_a_row = len({place.at[1] for place in self.places}) == 1 and not self._crossed_arrows
+            self.cursor = len(self.places) - 1 if (step > 0) == in_a_row else 0
             return
         super().move(step)
         if self.stops[self.cursor] == DONE:

@@ -55,6 +55,7 @@ def replay(logs: Sequence[Log], current: Protocol) -> Replayed:
     differing, earned = [], set[str]()
     for log in logs:
         shown = _phases_by_trial(log)
+        task.crossed_arrows = log.header["versions"]["sociolab"] == "0.2.0"
         for event in log.of("trial", "remember"):
             if event["event"] == "remember":
                 task.memory.update({k: v for k, v in event["values"].items() if k not in earned})

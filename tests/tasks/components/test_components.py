@@ -18,8 +18,10 @@ from sociolab.tasks.components import ask
 from sociolab.tasks.runtime import Response
 from sociolab.tasks.session.launch import new_task
 from sociolab.tasks.session.planning import Request, plan_run
+from sociolab.tasks.study.replay import replay
 
 CHOICE = 'options = ["0 = No", "1 = Maybe", "2 = Yes"]'
+LIST = f"options = {[f'{number} = Option {number}' for number in range(8)]}"
 RATING = 'min = 1, max = 7, anchors = ["Low", "High"]'
 NUMBER = 'type = "number", min = 18, max = 99'
 
@@ -58,11 +60,13 @@ def answer(folder, form, *moves, rig=None, gap=0.2):
 @pytest.mark.parametrize(
     ("question", "moves", "expected"),
     [
-        (CHOICE, ["confirm", "confirm", "right", "right", "confirm"], 1),
-        (CHOICE, ["left", "confirm"], 2),
+        (CHOICE, ["confirm", "confirm", "left", "right", "confirm"], 1),
+        (CHOICE, ["left", "confirm"], 0),
+        (CHOICE, ["right", "confirm"], 2),
         (CHOICE, ["Continue", "Yes", "No", "Continue"], 0),
-        (CHOICE, [Input("unknown", 0, "keyboard", "down"), "confirm"], 0),
-        (f"{CHOICE}, optional = true", ["left", "right", "confirm"], None),
+        (LIST, [Input("unknown", 0, "keyboard", "down"), "confirm"], 0),
+        (LIST, ["right", "confirm"], 0),
+        (f"{CHOICE}, optional = true", ["right", "right", "confirm"], None),
         (f"{CHOICE}, optional = true", ["Yes", "Skip"], None),
         (RATING, ["confirm", "right", "confirm"], 4),
         (RATING, [*["left"] * 9, "confirm"], 1),
@@ -166,3 +170,18 @@ def test_a_labs_own_task_can_ask_and_the_answers_reach_the_trial_table(tmp_path)
     sociolab("run", file, "--subject", "1", "--autopilot", "--no-window", "--out", tmp_path / "data")
     trials = read_trials(tmp_path / "data", file).trials
     assert trials["sure"].astype(int).tolist() == [1, 2] * 3 and set(trials["close"].astype(int)) == {6}
+
+
+@pytest.mark.parametrize(("version", "press"), [("0.2.0", "right"), ("0.2.1", "left")])
+def test_presses_are_checked_by_the_arrows_of_the_version_that_recorded_them(tmp_path, version, press):
+    script = SCRIPT.replace('min=0, max=100, anchors=["Not", "Very"]', CHOICE)
+    (tmp_path / "rated.py").write_text(script.replace("trial.trial", "1"))
+    file = tmp_path / "rated.toml"
+    file.write_text(
+        'extends = "prosocial"\nparadigm = "rated.py"\nblocks_per_recipient = 1\ntrials_per_block = 1'
+    )
+    log = play(tmp_path / "data", protocol := load_protocol(file))
+    log.header["versions"]["sociolab"] = version
+    for click in (event for event in log.of("response") if event["role"] == "place2"):
+        click["role"] = press
+    assert [row["sure"] for row in replay([log], protocol).rows] == [0] * 3
