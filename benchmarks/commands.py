@@ -7,19 +7,51 @@ from pathlib import Path
 from measure import command_cost
 
 PEOPLE = {"prosocial": 152, "self-other-4": 89, "observational": 50, "ultimatum": 8}
+MODELS = {
+    "prosocial": "3a1b",
+    "self-other-4": "1q-4a1b",
+    "observational": "inverse-rl",
+    "ultimatum": "norm-rw",
+}
+
+
+def of_protocol(protocol: str, scale: int) -> list[str]:
+    simulate = f"simulate {protocol} --subjects {PEOPLE[protocol] * scale} --seed 11"
+    growing = [
+        f"{simulate} --out data",
+        "events data --out rebuilt",
+        f"fit data --method {'ml' if protocol == 'observational' else 'em'} --out papers",
+        f"fit data --models {MODELS[protocol]} --out one",
+        "stats data --as-published --out stats",
+    ]
+    return growing if scale > 1 else [*growing, "fit data --out all", f"design {protocol} --out plan"]
+
+
+def of_study(scale: int) -> list[str]:
+    growing = [
+        "study new trial --from crossover",
+        f"study simulate trial --people {24 * scale}",
+        "study add trial group=control site=berlin --rehearsal",
+        "study pay trial --rehearsal",
+        "study unblind trial drug A=placebo B=verum --rehearsal",
+        "stats trial/rehearsal --protocol prosocial --models 3a1b --effects group*drug --out results",
+        "study export trial --rehearsal --out shared",
+    ]
+    fixed = [
+        "study check trial",
+        "study new learning --from rhoads-online",
+        "web learning --out site",
+        "protocol new own.toml --from prosocial",
+        "protocol screens own.toml --out screens.png",
+        "rig new room.toml",
+        "recover prosocial --out recovery",
+        "demo",
+    ]
+    return growing if scale > 1 else growing + fixed
 
 
 def main(scale: int) -> None:
-    for protocol, people in PEOPLE.items():
-        simulate = f"simulate {protocol} --subjects {people * scale} --seed 7"
-        commands = [
-            f"{simulate} --table --out table",
-            f"{simulate} --out data",
-            "events data --out rebuilt",
-            f"fit data --method {'ml' if protocol == 'observational' else 'em'} --out fit",
-            "stats data --as-published --out stats",
-            f"design {protocol} --out plan",
-        ]
+    for commands in (of_study(scale), *(of_protocol(protocol, scale) for protocol in PEOPLE)):
         with tempfile.TemporaryDirectory() as folder:
             for command in commands:
                 seconds, cpu, megabytes = command_cost(*command.split(), folder=Path(folder))

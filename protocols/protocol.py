@@ -239,7 +239,10 @@ class Protocol(Settings):
         blocks = len(blocks_of(trials))
         for mode, timing in self.timing:
             if timing.runs > blocks:
-                raise ValueError(f"timing.{mode}.runs: {timing.runs} runs cannot share {blocks} block(s)")
+                raise ValueError(
+                    f"timing.{mode}.runs: {timing.runs} runs cannot share {blocks} block(s); "
+                    f"add timing.{mode}.runs = {blocks}, even if you do not use that timing"
+                )
 
 
 def blocks_of(trials: Sequence[Trial]) -> list[list[Trial]]:

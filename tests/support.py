@@ -58,8 +58,8 @@ def sociolab(*arguments, check=True, **options):
 def python_of(command):
     """The process that does a started command's work. On Windows it is at the end of a chain of launchers."""
     process = psutil.Process(command.pid)
-    while sys.platform == "win32" and Path(process.exe()).parent == SOCIOLAB.parent:
-        process = next(child for child in process.children() if child.name() != "conhost.exe")
+    while sys.platform == "win32" and Path(process.cmdline()[0]).parent == SOCIOLAB.parent:
+        process = next(child for child in process.children() if "conhost" not in child.cmdline()[0])
     return process
 
 
