@@ -1,4 +1,7 @@
-"""Whole commands, start-up included, at each paper's number of people. `--large` runs ten times as many."""
+"""Whole commands, start-up included, at each paper's number of people. `--large` runs ten times as many.
+
+Name protocols, or `study`, to time only those.
+"""
 
 import sys
 import tempfile
@@ -50,8 +53,8 @@ def of_study(scale: int) -> list[str]:
     return growing if scale > 1 else growing + fixed
 
 
-def main(scale: int) -> None:
-    for commands in (of_study(scale), *(of_protocol(protocol, scale) for protocol in PEOPLE)):
+def main(scale: int, names: list[str]) -> None:
+    for commands in (of_study(scale) if name == "study" else of_protocol(name, scale) for name in names):
         with tempfile.TemporaryDirectory() as folder:
             for command in commands:
                 seconds, cpu, megabytes = command_cost(*command.split(), folder=Path(folder))
@@ -59,4 +62,5 @@ def main(scale: int) -> None:
 
 
 if __name__ == "__main__":
-    main(10 if sys.argv[1:] == ["--large"] else 1)
+    chosen = [name for name in sys.argv[1:] if name != "--large"]
+    main(10 if "--large" in sys.argv else 1, chosen or ["study", *PEOPLE])

@@ -1,6 +1,8 @@
 """The `sociolab` command. Each command imports what it needs when it runs, so that --help is quick."""
 
+import atexit
 import functools
+import gc
 import inspect
 import os
 import sys
@@ -52,6 +54,9 @@ class Commands(TyperGroup):
 
 
 def main() -> None:
+    # Libraries and logs make many objects and few cycles. Looking for those less often saves a tenth.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     app = new_app("Run social learning and decision-making tasks, and analyse them.")
     app.callback()(_options)
     for name in COMMANDS:

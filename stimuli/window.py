@@ -118,6 +118,7 @@ class WindowDisplay:
                 self._stimuli[item].draw()  # the first draw uploads and compiles
         self.window.clearBuffer()
         gc.freeze()  # a full collection would otherwise cost several frames
+        gc.set_threshold(700)  # and small, frequent ones fit within a frame
 
     def show(self, screen: Screen) -> None:
         """Choose what the next flips draw."""

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -9,6 +10,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 if "PYTEST_XDIST_WORKER" in os.environ:  # the other cores are taken, so threads and workers would only wait
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", LOKY_MAX_CPU_COUNT="1")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk through every library that the tests import
+    gc.set_threshold(10_000)
 
 
 def pytest_addoption(parser):

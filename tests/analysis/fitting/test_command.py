@@ -23,7 +23,16 @@ def read(path):
 def test_a_users_own_model_is_simulated_fitted_and_found(tmp_path):
     cohort = simulate("prosocial", OWN, subjects=60)
     write_table(tmp_path / "data.tsv", cohort.trials)
-    command = "fit", tmp_path / "data.tsv", "--models", f"2a1b, {OWN}", "--out", tmp_path / "fit"
+    command = (
+        "fit",
+        tmp_path / "data.tsv",
+        "--models",
+        f"2a1b, {OWN}",
+        "--ess",
+        100,
+        "--out",
+        tmp_path / "fit",
+    )
     done = sociolab(*command)
     assert "Best model: forgetful" in done.stdout and "These data are simulated" in done.stdout
     both = read(tmp_path / "fit/parameters.tsv").merge(cohort.parameters)
