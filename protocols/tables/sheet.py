@@ -98,22 +98,35 @@ def _check_width(path: Path, columns: int) -> None:
         )
 
 
-def _check_extent(path: Path) -> None:
-    """One stray cell in a far corner makes a sheet of billions of empty ones."""
+def _filled_sheets(path: Path) -> dict[str, pd.DataFrame]:
+    """Read row by row, since one stray cell in a far corner makes a sheet of billions of empty ones."""
     from openpyxl import load_workbook
+    from openpyxl.cell.cell import ERROR_CODES
 
-    with closing(load_workbook(path, read_only=True)) as workbook:
+    sheets, empty = {}, {None, *ERROR_CODES}
+    with closing(load_workbook(path, read_only=True, data_only=True, keep_links=False)) as workbook:
         for sheet in workbook.worksheets:
             sheet.reset_dimensions()  # the file's own word on its size may be wrong
-            rows = width = 0
-            for rows, row in enumerate(sheet.iter_rows(values_only=True), 1):
-                if any(cell not in (None, "") for cell in row[width:]):
-                    width = max(at for at, cell in enumerate(row, 1) if cell not in (None, ""))
-                if width > MAX_COLUMNS or rows * width > MAX_WORKBOOK_CELLS:
+            rows, width = list[list[str]](), 0
+            for row in sheet.iter_rows(values_only=True):
+                rows.append(_trimmed(["" if cell in empty else as_text(cell) for cell in row]))
+                width = max(width, len(rows[-1]))
+                if width > MAX_COLUMNS or len(rows) * width > MAX_WORKBOOK_CELLS:
                     raise InputError(
-                        f"{path}: the sheet {sheet.title} reaches row {rows:,} and column {width:,}; "
+                        f"{path}: the sheet {sheet.title} reaches row {len(rows):,} and column {width:,}; "
                         "delete the stray cells outside the table, or save it as CSV"
                     )
+            if width:
+                sheets[sheet.title] = pd.DataFrame(
+                    [row + [""] * (width - len(row)) for row in _trimmed(rows)], dtype=object
+                )
+    return sheets
+
+
+def _trimmed(items: list[Any]) -> list[Any]:
+    while items and not items[-1]:
+        items.pop()
+    return items
 
 
 def _read_text(path: Path, text: Collection[str], known: str) -> tuple[pd.DataFrame, list[str], bool]:
@@ -165,14 +178,12 @@ def _read_workbook(path: Path, text: Collection[str], known: str) -> tuple[pd.Da
     try:
         with ZipFile(path) as archive:
             _check_size(path, sum(part.file_size for part in archive.infolist()))
-        _check_extent(path)
-        sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+        filled = _filled_sheets(path)
     except (BadZipFile, KeyError, ParseError):
         raise InputError(f"{path}: this is not an xlsx workbook; save it again as xlsx or CSV") from None
-    filled = [name for name, sheet in sheets.items() if not sheet.empty]
     if len(filled) > 1:
         raise InputError(f"{path}: it has several sheets ({', '.join(filled)}); save the one to read alone")
-    cells = sheets[filled[0]].map(as_text) if filled else pd.DataFrame()
+    cells = next(iter(filled.values()), pd.DataFrame())
     skip, names = _find_header(cells.head(HEAD_ROWS).to_numpy().tolist(), path, known)
     return cells.set_axis(cells.index + 1).iloc[skip:], names, False
 

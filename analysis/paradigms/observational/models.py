@@ -163,7 +163,8 @@ def _taste(trial: Step) -> Array:
 
 
 def _teaches_nothing(trial: Step) -> bool:
-    return not (trial.recording or trial.observed.any())
+    """Side by side, some sequence nearly always watches, so only a lone one is worth asking."""
+    return trial.shape[1] == 1 and not (trial.recording or trial.observed.any())
 
 
 def _if_observed(trial: Step, values: Array) -> Array:

@@ -56,6 +56,10 @@ def test_a_workbook_reads_as_its_csv(tmp_path):
     expected = read(tmp_path, "Wave 1\n\nParticipant_ID,Age,Group\n007,31.5,old\n\n8,n/a,\n")
     pd.testing.assert_frame_equal(read_sheet(tmp_path / "a.xlsx"), expected)
     assert expected.index.tolist() == [4, 6]
+    book.active["XFD4000"] = "stray"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="reaches row 4,000 and column 16,384"):
+        read_sheet(tmp_path / "a.xlsx")
 
 
 @pytest.mark.parametrize(
