@@ -160,9 +160,7 @@ def _of_posterior(fit: PosteriorFit) -> list[str]:
         found += [
             f"Over everyone, {row['contrast']} is {_interval(row, None)}." for _, row in clear.iterrows()
         ]
-        found += [
-            f"Over everyone, none of the {len(overall)} differences between parameters is clear."
-        ] * clear.empty
+        found += ["Over everyone, no difference between parameters is clear."] * clear.empty
     if "reliability" in population:
         found.append("Test-retest reliability is " + ", ".join(
             f"{row.reliability:.2f} ({row.reliability_lower:.2f} to {row.reliability_upper:.2f}) for {name}"
