@@ -108,7 +108,7 @@ def test_the_next_visit_is_not_begun_by_a_slip(tmp_path):
 
 def test_without_consent_nothing_follows_and_nothing_is_shared(tmp_path):
     def decline(room, phase):
-        for number, role in enumerate(["left", "confirm"], start=1):
+        for number, role in enumerate(["right", "confirm"], start=1):
             room.tap(role, phase["time"] + number)
 
     study = study_of(tmp_path, SIMPLE)
