@@ -37,9 +37,8 @@ class Task(Generic[Rules]):
     """
 
     roles: tuple[str, ...] = PAIR_ROLES
-    crossed_arrows = (
-        False  # for checking logs of 0.2.0, where a first press of left marked the rightmost option
-    )
+    # For checking logs of 0.2.0, where a first press of left marked the rightmost option.
+    crossed_arrows = False
 
     def __init__(self, protocol: Rules, plan: RunPlan, buttons: Mapping[str, str]) -> None:
         self.protocol, self.plan, self.participant = protocol, plan, plan.participant
